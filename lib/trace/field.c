@@ -2,12 +2,10 @@
 
 #include "trace/field.h"
 
-#include <endian.h>
-#include <string.h>
+#include "trace/digits.h"
 
-#define MAX_WHOLE_DIGITS 19 /* always fit 64 bits */
-#define MAX_DIGITS 28	    /* times the largest unit, a second, these fit 128 */
-#define MINOR_BITS 20	    /* in the kernel's device numbers */
+#define MAX_DIGITS 28 /* times the largest unit, a second, these fit 128 */
+#define MINOR_BITS 20 /* in the kernel's device numbers */
 
 struct field
 field_of(const char *text, size_t length)
@@ -76,27 +74,6 @@ take_field(const char *at, const char *end, char delimiter, struct field *field)
 		*field = field_of(start + 1, field->length - 2);
 	}
 	return at;
-}
-
-/* Take the digits among the next eight bytes, of which the first is one. Returns how many. */
-static inline unsigned
-take_eight_digits(const char *at, uint64_t *value)
-{
-	const uint64_t each = 0x0101010101010101ULL;
-	uint64_t word, others;
-	unsigned count;
-
-	memcpy(&word, at, sizeof(word));
-	word = le64toh(word) ^ '0' * each;
-	others = (word | (word + 0x76 * each)) & 0x80 * each; /* the bytes that are over 9 */
-	count = others == 0 ? 8 : __builtin_ctzll(others) / 8;
-
-	/* Put zeros before them, and join neighbours into pairs, fours and all eight. */
-	word <<= 64 - 8 * count;
-	word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffULL;
-	word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffULL;
-	*value = (uint32_t)(word * 10000 + (word >> 32));
-	return count;
 }
 
 /* Take the field at `at`, and return where it ends. Most are one character, or bare digits. */

@@ -231,12 +231,15 @@ refuse_keeping(const struct cachessd_trace *trace, const struct cachessd_record 
 			     round_size(record->offset + record->length).text);
 }
 
-int
+inline int
 fit_request(struct cachessd_trace *trace, struct cachessd_record *record,
 	    struct cachessd_error *error)
 {
 	struct fit *fit = &trace->fit;
 
+	if (fit->how == CACHESSD_FIT_AUTO) {
+		return 0;
+	}
 	if (unlikely(record->op == CACHESSD_OP_FLUSH)) {
 		/* It has no address. */
 	} else if (fit->how == CACHESSD_FIT_KEEP) {

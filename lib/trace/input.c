@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define BUFFER_BYTES (2 * CACHESSD_TRACE_MAX_LINE)
+#define PADDING_BYTES 8 /* newlines after the end, for those who take a word at a time */
 
 static void
 mend_line_ends(char *at, const char *end)
@@ -35,7 +36,7 @@ fill(struct reader *reader)
 	}
 	pass->at = reader->buffer;
 	pass->end = reader->buffer + size;
-	*pass->end = '\n';
+	memset(pass->end, '\n', PADDING_BYTES);
 	if (pass->carriage_returns) {
 		mend_line_ends(pass->at + kept, pass->end);
 	}
@@ -52,7 +53,8 @@ input_begin(struct reader *reader)
 {
 	struct reader_pass *pass = &reader->pass;
 
-	if (reader->buffer == NULL && (reader->buffer = malloc(BUFFER_BYTES + 1)) == NULL) {
+	if (reader->buffer == NULL &&
+	    (reader->buffer = malloc(BUFFER_BYTES + PADDING_BYTES)) == NULL) {
 		return reader_fail(reader, -ENOMEM, "out of memory");
 	}
 	reader->format = NULL;

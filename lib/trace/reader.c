@@ -160,9 +160,9 @@ make_room(struct reader *reader, uint64_t time_ns)
 {
 	uint32_t at = reader->pass.head + reader->pass.count;
 
-	for (; at != reader->pass.head && reader->ring[(at - 1) % READER_WINDOW].time_ns > time_ns;
+	for (; at != reader->pass.head && reader->ring[(at - 1) % READER_RING].time_ns > time_ns;
 	     at--) {
-		reader->ring[at % READER_WINDOW] = reader->ring[(at - 1) % READER_WINDOW];
+		reader->ring[at % READER_RING] = reader->ring[(at - 1) % READER_RING];
 	}
 	return at;
 }
@@ -196,7 +196,7 @@ reader_add(struct reader *reader, const struct cachessd_record *record)
 			return refuse_range(reader, record);
 		}
 		pass->requests++;
-		if ((record->device & reader->device_mask) != reader->device_wanted) {
+		if (!reader_wants(reader, record)) {
 			return 0;
 		}
 	}
@@ -210,8 +210,8 @@ reader_add(struct reader *reader, const struct cachessd_record *record)
 		time_ns = pass->latest_ns;
 		pass->clamped++;
 	}
-	reader->ring[at % READER_WINDOW] = *record;
-	reader->ring[at % READER_WINDOW].time_ns = time_ns;
+	reader->ring[at % READER_RING] = *record;
+	reader->ring[at % READER_RING].time_ns = time_ns;
 	pass->count++;
 	return 0;
 }
@@ -237,6 +237,12 @@ parse_next(struct reader *reader)
 	if (reader->format->parse_bytes != NULL) {
 		rc = input_record(reader);
 		return rc != 0 ? rc : reader->format->parse_bytes(reader);
+	}
+	if (reader->format->parse_ahead != NULL) {
+		reader->format->parse_ahead(reader);
+		if (reader->pass.count > reader->pass.window) {
+			return 0;
+		}
 	}
 	rc = input_line(reader, &line);
 	return rc != 0 || line.text == line.end ? rc : reader->format->parse_line(reader, &line);
@@ -328,7 +334,7 @@ begin_pass(struct reader *reader)
 {
 	int rc;
 
-	reader->pass = (struct reader_pass){.window = READER_WINDOW - 2};
+	reader->pass = (struct reader_pass){.window = READER_WINDOW};
 	reader->timed = true;
 	rc = input_begin(reader);
 	if (rc == 0) {

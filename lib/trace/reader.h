@@ -15,7 +15,9 @@
 
 #include <errno.h>
 
-#define READER_WINDOW 4096U
+#define READER_WINDOW 4094U /* records that a late one can overtake */
+#define READER_AHEAD 128U   /* more that may be parsed early, if they are in order */
+#define READER_RING (READER_WINDOW + READER_AHEAD)
 
 /* A record's `device` is a number, above that a name, and above that the file. */
 #define DEVICE_NAME_SHIFT 32
@@ -41,6 +43,8 @@ struct format {
 	/* A format has one of these. Each adds up to two records, and returns 0 or an error. */
 	int (*parse_line)(struct reader *reader, struct line *line);
 	int (*parse_bytes)(struct reader *reader); /* called while there are any */
+	/* Optional: take the lines that follow, for as long as they need no thought. */
+	void (*parse_ahead)(struct reader *reader);
 };
 
 extern const struct format g_blkparse_format, g_blktrace_format, g_fio_format, g_table_format,
@@ -86,7 +90,7 @@ struct reader_pass {
 	int fill_error;	       /* that of the source, which follows the buffer's bytes */
 	uint64_t line;	       /* or, in a binary file, record */
 
-	uint32_t head;
+	uint32_t head; /* in the ring */
 	uint32_t count;
 	uint32_t window;
 	uint64_t previous_ns; /* of the last record added */
@@ -145,7 +149,7 @@ struct reader {
 	struct cachessd_error source_error;
 	struct cachessd_error first_bad;
 	char *buffer;
-	struct cachessd_record ring[READER_WINDOW];
+	struct cachessd_record ring[READER_RING];
 };
 
 /* `reader` is all zeros. On failure these fill in reader->error, and it must still be closed. */
@@ -164,14 +168,27 @@ reader_peek(struct reader *reader)
 	if (reader->pass.count <= reader->pass.window) {
 		reader_advance(reader);
 	}
-	return reader->pass.count == 0 ? NULL : &reader->ring[reader->pass.head % READER_WINDOW];
+	return reader->pass.count == 0 ? NULL : &reader->ring[reader->pass.head];
 }
 
-static inline void
-reader_pop(struct reader *reader)
+/* How many records from the earliest on lie side by side, and can no longer be overtaken. */
+static inline uint32_t
+reader_settled(const struct reader *reader)
 {
-	reader->pass.floor_ns = reader->ring[reader->pass.head++ % READER_WINDOW].time_ns;
-	reader->pass.count--;
+	const struct reader_pass *pass = &reader->pass;
+
+	return MIN(pass->count - MIN(pass->count, pass->window), READER_RING - pass->head);
+}
+
+/* Drop the earliest record, or up to reader_settled() of them. */
+static inline void
+reader_pop(struct reader *reader, uint32_t count)
+{
+	struct reader_pass *pass = &reader->pass;
+
+	pass->floor_ns = reader->ring[pass->head + count - 1].time_ns;
+	pass->head = (pass->head + count) % READER_RING;
+	pass->count -= count;
 }
 
 /* Tell the user what was skipped, moved or lost so far. Only the first call does. */
@@ -196,6 +213,12 @@ void reader_set_units(struct reader *reader, uint64_t time, uint32_t offset, uin
 
 /* The bits of `device` for a named one. Returns 0 or an error. */
 int reader_name(struct reader *reader, const struct field *name, uint64_t *device);
+
+static inline bool
+reader_wants(const struct reader *reader, const struct cachessd_record *record)
+{
+	return (record->device & reader->device_mask) == reader->device_wanted;
+}
 
 /* Check a record and put it in the window. Returns 0 or an error. */
 int reader_add(struct reader *reader, const struct cachessd_record *record);

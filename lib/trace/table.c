@@ -63,8 +63,8 @@ parse_other_op(const struct table *table, const struct field *field, struct cach
 	return "is not a read or a write; --ops READ,WRITE gives their spelling";
 }
 
-static inline const char *
-parse_op(const struct table *table, const struct field *field, struct cachessd_record *record)
+const char *
+table_parse_op(const struct table *table, const struct field *field, struct cachessd_record *record)
 {
 	/* Reads and writes come at random, so tell them apart without a branch. */
 	if (likely(field->length == 1)) {
@@ -110,7 +110,7 @@ parse_row(const struct reader *reader, const struct field *fields, unsigned coun
 		PARSE(ROLE_TIME, field_number(&fields[column[ROLE_TIME]], reader->time_unit,
 					      table->fractions, &record->time_ns));
 	}
-	PARSE(ROLE_OP, parse_op(table, &fields[column[ROLE_OP]], record));
+	PARSE(ROLE_OP, table_parse_op(table, &fields[column[ROLE_OP]], record));
 	PARSE(ROLE_OFFSET, field_number(&fields[column[ROLE_OFFSET]], reader->offset_unit, false,
 					&record->offset));
 	PARSE(ROLE_LENGTH, field_number(&fields[column[ROLE_LENGTH]], reader->length_unit, false,
@@ -171,7 +171,7 @@ table_is_title(const struct table *table, const struct field *fields, unsigned c
 		return false;
 	}
 	return table->column[ROLE_OP] >= count ||
-	       parse_op(table, &fields[table->column[ROLE_OP]], &record) != NULL;
+	       table_parse_op(table, &fields[table->column[ROLE_OP]], &record) != NULL;
 }
 
 /* A header at the top, or again where files were joined, needs no notice. */
@@ -224,6 +224,16 @@ refuse_row(struct reader *reader, const struct line *line, const struct field *f
 	return READER_BAD;
 }
 
+int
+table_add_host(struct reader *reader, const struct field *name, struct cachessd_record *record)
+{
+	uint64_t host = 0;
+	int rc = reader_name(reader, name, &host);
+
+	record->device |= host & ~(uint64_t)UINT32_MAX;
+	return rc;
+}
+
 static int
 parse_line(struct reader *reader, struct line *line)
 {
@@ -256,13 +266,11 @@ parse_line(struct reader *reader, struct line *line)
 			record.stream = (uint32_t)record.device;
 		}
 	} else if (table->column[ROLE_HOST] != NO_COLUMN) {
-		uint64_t host = 0;
-
-		rc = reader_name(reader, &fields[table->column[ROLE_HOST]], &host);
-		record.device |= host & ~(uint64_t)UINT32_MAX;
+		rc = table_add_host(reader, &fields[table->column[ROLE_HOST]], &record);
 	}
 	pass->started = true;
 	return rc != 0 ? rc : reader_add(reader, &record);
 }
 
-const struct format g_table_format = {"csv", .start = table_start, .parse_line = parse_line};
+const struct format g_table_format = {"csv", .start = table_start, .parse_line = parse_line,
+				      .parse_ahead = table_parse_ahead};

@@ -59,6 +59,16 @@ bool table_is_title(const struct table *table, const struct field *fields, unsig
 unsigned table_try_row(struct reader *reader, const struct field *fields, unsigned count,
 		       struct cachessd_record *record);
 
+/* Returns NULL, or what is wrong with the field. */
+const char *table_parse_op(const struct table *table, const struct field *field,
+			   struct cachessd_record *record);
+
+/* Tell the record's device from those of other hosts. Returns 0 or an error. */
+int table_add_host(struct reader *reader, const struct field *name, struct cachessd_record *record);
+
+/* A format's parse_ahead, in plain.c. */
+void table_parse_ahead(struct reader *reader);
+
 /* Take the control records at the top of a native file. Returns how many, or an error. */
 int native_start(struct reader *reader);
 

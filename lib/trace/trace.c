@@ -149,11 +149,6 @@ next_file(struct cachessd_trace *trace, struct trace_file **next, struct cachess
 	enum cachessd_combine combine = trace->options.combine;
 	uint64_t earliest_ns = 0;
 
-	if (likely(trace->count == 1 && trace->files[0].begun) &&
-	    reader_peek(&trace->files[0].reader) != NULL) {
-		*next = &trace->files[0];
-		return 0;
-	}
 	*next = NULL;
 	for (size_t i = trace->pass.current; i < trace->count; i++) {
 		struct trace_file *file = &trace->files[i];
@@ -210,8 +205,8 @@ take_record(struct cachessd_trace *trace, struct trace_file *file, struct caches
 	struct reader *reader = &file->reader;
 	int rc;
 
-	*record = reader->ring[reader->pass.head % READER_WINDOW];
-	reader_pop(reader);
+	*record = reader->ring[reader->pass.head];
+	reader_pop(reader, 1);
 	record->time_ns += file->shift_ns;
 	if (unlikely(!trace->pass.begun)) {
 		trace->pass.begun = true;
@@ -245,8 +240,45 @@ take_record(struct cachessd_trace *trace, struct trace_file *file, struct caches
 		record->device |= (number + 1) << DEVICE_FILE_SHIFT;
 		record->stream += (uint32_t)(number << STREAM_FILE_SHIFT);
 	}
-	rc = trace->fit.how == CACHESSD_FIT_AUTO ? 0 : fit_request(trace, record, error);
+	rc = fit_request(trace, record, error);
 	return rc != 0 ? rc : 1;
+}
+
+/*
+ * The same for up to `room` requests at once, from the midst of a trace that is one whole file.
+ * Returns how many, which may be none, or an error.
+ */
+static int
+take_run(struct cachessd_trace *trace, struct cachessd_record *records, uint32_t room,
+	 struct cachessd_error *error)
+{
+	struct trace_file *file = &trace->files[0];
+	const struct cachessd_record *run = reader_peek(&file->reader);
+	uint32_t count = MIN(reader_settled(&file->reader), room);
+	uint64_t shift_ns = file->shift_ns - trace->pass.first_kept_ns, last_ns;
+
+	/* Only a recording has other records than requests, and it hands those over one by one. */
+	if (count < 2) {
+		return 0;
+	}
+	last_ns = run[count - 1].time_ns + file->shift_ns;
+	if (last_ns - trace->pass.origin_ns > CACHESSD_TRACE_MAX_TIME) {
+		return 0;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		int rc;
+
+		records[i] = run[i];
+		records[i].time_ns = run[i].time_ns + shift_ns;
+		trace->pass.kept++;
+		rc = fit_request(trace, &records[i], error);
+		if (unlikely(rc != 0)) {
+			return rc;
+		}
+	}
+	trace->pass.latest_ns = last_ns;
+	reader_pop(&file->reader, count);
+	return (int)count;
 }
 
 static int
@@ -285,8 +317,18 @@ cachessd_trace_read(struct cachessd_trace *trace, struct cachessd_record *record
 
 	while (done < count && !trace->pass.finished) {
 		struct trace_file *file;
-		int rc = next_file(trace, &file, error);
+		int rc = 0;
 
+		if (trace->count == 1 && !trace->cut && trace->pass.kept > 0) {
+			rc = take_run(trace, &records[done], count - done, error);
+		}
+		if (rc > 0) {
+			done += rc;
+			continue;
+		}
+		if (rc == 0) {
+			rc = next_file(trace, &file, error);
+		}
 		if (unlikely(rc != 0)) {
 			return rc;
 		}
