@@ -12,7 +12,8 @@
 #include <time.h>
 
 #define BATCH 256
-#define LOOKAHEAD 6
+#define LOOKAHEAD 8 /* requests that are hinted together, so that their cache misses overlap */
+#define REAP_BATCH 16U
 #define LONG_QUEUE 256U
 #define BAR_WIDTH 30
 #define BAR_PERIOD_NS (200 * NS_PER_MS)
@@ -30,6 +31,8 @@ struct run {
 	struct cachessd_device *device;
 	struct cachessd_error *error;
 	bool exact;
+	bool paced; /* by --qd or --speed, and not by the trace's times alone */
+	struct cachessd_labels *labels;
 
 	struct item *free;
 	struct item *made;
@@ -47,7 +50,7 @@ struct run {
 	double latency_ns[2]; /* by `met_queue` */
 };
 
-static void
+static NOINLINE void
 log_latency(const struct run *run, const struct item *item)
 {
 	const struct cachessd_request *request = &item->request;
@@ -66,7 +69,7 @@ log_latency(const struct run *run, const struct item *item)
 		request->complete_ns - request->arrival_ns, request->units, request->misses);
 }
 
-static inline void
+static NOINLINE void
 reap(struct run *run)
 {
 	struct cachessd_request *request;
@@ -91,7 +94,7 @@ reap(struct run *run)
 	}
 }
 
-static void
+static NOINLINE void
 close_windows_before(struct run *run, uint64_t time_ns)
 {
 	while (series_window_end(run->series) <= time_ns) {
@@ -103,6 +106,7 @@ close_windows_before(struct run *run, uint64_t time_ns)
 	}
 }
 
+/* Finished requests are left to gather, unless a window needs them or they could seem a queue. */
 static inline void
 advance(struct run *run, uint64_t time_ns)
 {
@@ -110,7 +114,9 @@ advance(struct run *run, uint64_t time_ns)
 		close_windows_before(run, time_ns);
 	}
 	cachessd_device_advance(run->device, time_ns);
-	reap(run);
+	if (unlikely(run->in_flight >= REAP_BATCH || run->series != NULL)) {
+		reap(run);
+	}
 }
 
 static int
@@ -121,18 +127,23 @@ check_device(const struct run *run)
 	return failure == NULL ? 0 : CACHESSD_FAIL(run->error, -EIO, "%s", failure);
 }
 
-/* Run the next events, while waiting for a request to finish. */
-static int
+/* Run until a request finishes, or to the end of the next event's window. */
+static NOINLINE int
 step(struct run *run)
 {
-	uint64_t next_ns = cachessd_device_next_event(run->device);
+	uint64_t next_ns = cachessd_device_next_event(run->device), limit_ns = CACHESSD_NEVER;
 
 	if (next_ns == CACHESSD_NEVER) {
 		return CACHESSD_FAIL(run->error, -EIO,
 				     "the model has stalled with %" PRIu64 " requests inside",
 				     run->in_flight);
 	}
-	advance(run, next_ns);
+	if (unlikely(run->series != NULL)) {
+		close_windows_before(run, next_ns);
+		limit_ns = series_window_end(run->series) - 1;
+	}
+	cachessd_device_wait(run->device, limit_ns);
+	reap(run);
 	return check_device(run);
 }
 
@@ -148,9 +159,9 @@ wait_until_at_most(struct run *run, uint64_t in_flight)
 	return rc;
 }
 
-/* Bring the device to where a request can go in, and say when it arrived. */
-static inline int
-await_turn(struct run *run, const struct cachessd_record *record, uint64_t *arrival_ns)
+/* When the request arrives under --qd or --speed. A time beyond the limit may be cut short. */
+static NOINLINE int
+pace(struct run *run, const struct cachessd_record *record, uint64_t *arrival_ns)
 {
 	const struct player *player = run->player;
 	uint64_t base_ns = run->start_ns;
@@ -163,42 +174,60 @@ await_turn(struct run *run, const struct cachessd_record *record, uint64_t *arri
 		wait_ns = player->think ? record->time_ns - run->previous_ns : 0;
 		run->previous_ns = record->time_ns;
 	}
-	if (unlikely(player->speed != UNITS_ONE)) {
+	if (player->speed != UNITS_ONE) {
 		wait_ns = wait_ns * UNITS_ONE / player->speed;
 	}
-	if (unlikely(base_ns + wait_ns > CACHESSD_TRACE_MAX_TIME)) {
+	*arrival_ns = (uint64_t)MIN(base_ns + wait_ns, UINT64_MAX);
+	return rc;
+}
+
+/* Bring the device to where a request can go in, and say when it arrived. */
+static inline int
+await_turn(struct run *run, const struct cachessd_record *record, uint64_t *arrival_ns)
+{
+	int rc;
+
+	*arrival_ns = run->start_ns + record->time_ns;
+	if (unlikely(run->paced) && (rc = pace(run, record, arrival_ns)) != 0) {
+		return rc;
+	}
+	if (unlikely(*arrival_ns > CACHESSD_TRACE_MAX_TIME)) {
 		return CACHESSD_FAIL(
 			run->error, -EINVAL,
 			"the replay would last over 146 years; check --speed and --time-unit");
 	}
-	*arrival_ns = base_ns + (uint64_t)wait_ns;
 	advance(run, *arrival_ns);
 	/* A backlog waits in the trace, which takes no memory. A recording's keeps its place. */
-	while (unlikely(cachessd_device_full(run->device)) && !run->exact && rc == 0) {
-		rc = step(run);
+	while (unlikely(cachessd_device_full(run->device)) && !run->exact) {
+		if ((rc = step(run)) != 0) {
+			return rc;
+		}
 	}
-	return rc;
+	return 0;
+}
+
+static NOINLINE int
+make_item(struct run *run)
+{
+	run->free = calloc(1, sizeof(*run->free));
+	if (run->free == NULL) {
+		return CACHESSD_FAIL(run->error, -ENOMEM, "out of memory");
+	}
+	run->free->next_made = run->made;
+	run->made = run->free;
+	return 0;
 }
 
 static inline int
 submit(struct run *run, const struct cachessd_record *record)
 {
-	struct cachessd_labels *labels = run->player->labels;
 	struct cachessd_request *request;
 	uint64_t arrival_ns;
 	struct item *item;
 	int rc = await_turn(run, record, &arrival_ns);
 
-	if (unlikely(rc != 0)) {
+	if (unlikely(rc != 0) || (unlikely(run->free == NULL) && (rc = make_item(run)) != 0)) {
 		return rc;
-	}
-	if (unlikely(run->free == NULL)) {
-		run->free = calloc(1, sizeof(*run->free));
-		if (run->free == NULL) {
-			return CACHESSD_FAIL(run->error, -ENOMEM, "out of memory");
-		}
-		run->free->next_made = run->made;
-		run->made = run->free;
 	}
 	if (unlikely(run->series != NULL)) {
 		series_arrival(run->series, run->device);
@@ -215,7 +244,8 @@ submit(struct run *run, const struct cachessd_record *record)
 	request->offset = record->offset;
 	request->length = record->length;
 	request->arrival_ns = arrival_ns;
-	request->labels = labels != NULL ? cachessd_labels_next(labels, record) : NULL;
+	request->labels =
+		unlikely(run->labels != NULL) ? cachessd_labels_next(run->labels, record) : NULL;
 	cachessd_device_submit(run->device, request, arrival_ns);
 	return 0;
 }
@@ -243,10 +273,11 @@ reconfigure(struct run *run, const struct cachessd_record *record)
 				       cause.message);
 }
 
-static int
+static NOINLINE int
 control(struct run *run, const struct cachessd_record *record)
 {
 	advance(run, record->time_ns);
+	reap(run);
 	run->ended = record->kind == CACHESSD_RECORD_END;
 	if (run->series != NULL) {
 		series_before_control(run->series, run->device,
@@ -262,7 +293,7 @@ control(struct run *run, const struct cachessd_record *record)
 		       : 0;
 }
 
-static void
+static NOINLINE void
 draw_progress(struct run *run)
 {
 	double share = cachessd_trace_progress(run->player->trace);
@@ -285,15 +316,17 @@ draw_progress(struct run *run)
 		run->pass < run->player->warmup_passes ? " of warm-up" : "");
 }
 
-static int
+static NOINLINE FLATTEN int
 play_batch(struct run *run, const struct cachessd_record *records, int count)
 {
-	int rc = 0;
+	int rc = 0, hinted = 0;
 
 	run->player->touched = true;
 	for (int i = 0; i < count && rc == 0; i++) {
-		if (i + LOOKAHEAD < count) {
-			cachessd_device_expect(run->device, records[i + LOOKAHEAD].offset);
+		if (i % LOOKAHEAD == 0) {
+			for (; hinted < MIN(i + 2 * LOOKAHEAD, count); hinted++) {
+				cachessd_device_expect(run->device, records[hinted].offset);
+			}
 		}
 		rc = likely(records[i].kind == CACHESSD_RECORD_REQUEST) ? submit(run, &records[i])
 									: control(run, &records[i]);
@@ -346,7 +379,14 @@ play_pass(struct run *run)
 int
 player_run(struct player *player, struct cachessd_error *error)
 {
-	struct run run = {player, player->device, error, cachessd_trace_info(player->trace)->exact};
+	struct run run = {
+		.player = player,
+		.device = player->device,
+		.error = error,
+		.exact = cachessd_trace_info(player->trace)->exact,
+		.paced = player->depth > 0 || player->speed != UNITS_ONE,
+		.labels = player->labels,
+	};
 	int rc = 0;
 
 	for (; run.pass <= player->warmup_passes && rc == 0; run.pass++) {

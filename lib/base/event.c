@@ -12,6 +12,7 @@ event_queue_init(struct event_queue *queue, uint32_t capacity)
 	*queue = (struct event_queue){
 		.next_ns = EVENT_NEVER,
 		.heap = calloc(capacity, sizeof(struct event *)),
+		.heap_ns = EVENT_NEVER,
 	};
 	return queue->heap == NULL ? -ENOMEM : 0;
 }
@@ -30,23 +31,17 @@ runs_before(const struct event *a, const struct event *b)
 	       ((unsigned __int128)b->time_ns << 64 | b->sequence);
 }
 
-static inline void
-sift_up(struct event_queue *queue, uint32_t at, struct event *event)
-{
-	while (at > 0 && runs_before(event, queue->heap[(at - 1) / 2])) {
-		queue->heap[at] = queue->heap[(at - 1) / 2];
-		at = (at - 1) / 2;
-	}
-	queue->heap[at] = event;
-}
-
-static inline void
-sift_down(struct event_queue *queue, uint32_t at, struct event *event)
+/* Fill the hole at `at` in the heap with `event`. */
+static void
+heap_place(struct event_queue *queue, uint32_t at, struct event *event)
 {
 	struct event **heap = queue->heap;
 
-	for (uint32_t child = 2 * at + 1; child < queue->chains; child = 2 * at + 1) {
-		child += child + 1 < queue->chains && runs_before(heap[child + 1], heap[child]);
+	for (; at > 0 && runs_before(event, heap[(at - 1) / 2]); at = (at - 1) / 2) {
+		heap[at] = heap[(at - 1) / 2];
+	}
+	for (uint32_t child = 2 * at + 1; child < queue->heap_count; child = 2 * at + 1) {
+		child += child + 1 < queue->heap_count && runs_before(heap[child + 1], heap[child]);
 		if (!runs_before(heap[child], event)) {
 			break;
 		}
@@ -54,83 +49,84 @@ sift_down(struct event_queue *queue, uint32_t at, struct event *event)
 		at = child;
 	}
 	heap[at] = event;
+	queue->heap_ns = heap[0]->time_ns;
 }
 
-void
-event_schedule(struct event_queue *queue, struct event *event, uint64_t delay_ns, event_fn run)
+NOINLINE void
+event_heap_add(struct event_queue *queue, struct event *event)
 {
-	struct event **lane =
-		&queue->lanes[delay_ns * 0x9e3779b97f4a7c15ULL >> (64 - EVENT_LANE_BITS)];
-	struct event *tail = *lane;
+	event->last = NULL;
+	heap_place(queue, queue->heap_count++, event);
+}
 
-	*event = (struct event){
-		.time_ns = queue->now_ns + delay_ns,
-		.sequence = queue->sequence++,
-		.lane = lane,
-		.run = run,
-	};
-	*lane = event;
-	if (tail != NULL && tail->time_ns <= event->time_ns) {
-		tail->next = event;
+static void
+heap_remove(struct event_queue *queue, const struct event *event)
+{
+	uint32_t at = 0;
+
+	for (; queue->heap[at] != event; at++) {
+		assert(at + 1 < queue->heap_count);
+	}
+	if (at != --queue->heap_count) {
+		heap_place(queue, at, queue->heap[queue->heap_count]);
+	} else if (at == 0) {
+		queue->heap_ns = EVENT_NEVER;
+	}
+}
+
+static void
+wheel_remove(struct event_queue *queue, const struct event *event)
+{
+	uint64_t bucket = event_bucket(event->time_ns);
+	struct event *first = queue->buckets[bucket], *prev = first;
+
+	if (first == event) {
+		event_bucket_pop(queue, bucket, event);
 		return;
 	}
-	sift_up(queue, queue->chains++, event);
-	queue->next_ns = queue->heap[0]->time_ns;
-}
-
-/* Take the head of the chain at heap[at] out of the queue. */
-static inline void
-remove_head(struct event_queue *queue, uint32_t at)
-{
-	struct event *head = queue->heap[at], *next = head->next;
-
-	if (next == NULL) {
-		if (*head->lane == head) {
-			*head->lane = NULL;
-		}
-		next = queue->heap[--queue->chains];
+	for (; prev->next != event; prev = prev->next) {
+		assert(prev->next != NULL);
 	}
-	if (at > 0 && runs_before(next, queue->heap[(at - 1) / 2])) {
-		sift_up(queue, at, next);
-	} else {
-		sift_down(queue, at, next);
+	prev->next = event->next;
+	if (first->last == event) {
+		first->last = prev;
 	}
-	queue->next_ns = queue->chains == 0 ? EVENT_NEVER : queue->heap[0]->time_ns;
 }
 
 void
 event_cancel(struct event_queue *queue, struct event *event)
 {
-	for (uint32_t at = 0; at < queue->chains; at++) {
-		struct event *prev = queue->heap[at];
+	(event->last == NULL ? heap_remove : wheel_remove)(queue, event);
+	event_find_first(queue, event_bucket(queue->now_ns) / 64);
+}
 
-		if (prev == event) {
-			remove_head(queue, at);
-			return;
-		}
-		if (prev->lane != event->lane) {
-			continue;
-		}
-		while (prev != NULL && prev->next != event) {
-			prev = prev->next;
-		}
-		if (prev != NULL) {
-			prev->next = event->next;
-			if (*event->lane == event) {
-				*event->lane = prev;
-			}
-			return;
-		}
+/* The heap has an event at the earliest time, and the wheel may have one too. */
+NOINLINE struct event *
+event_take_contested(struct event_queue *queue)
+{
+	uint64_t bucket = event_bucket(queue->now_ns);
+	struct event *event = queue->heap[0];
+
+	if (bit_test(queue->used_buckets, bucket) && runs_before(queue->buckets[bucket], event)) {
+		event = queue->buckets[bucket];
 	}
-	assert(!"the event is not pending");
+	event_cancel(queue, event);
+	return event;
 }
 
 void
-event_run_next(struct event_queue *queue)
+event_each(const struct event_queue *queue, void (*visit)(struct event *event, void *arg),
+	   void *arg)
 {
-	struct event *event = queue->heap[0];
+	for (uint32_t bucket = 0; bucket < EVENT_BUCKETS; bucket++) {
+		struct event *event =
+			bit_test(queue->used_buckets, bucket) ? queue->buckets[bucket] : NULL;
 
-	remove_head(queue, 0);
-	queue->now_ns = event->time_ns;
-	event->run(event);
+		for (; event != NULL; event = event->next) {
+			visit(event, arg);
+		}
+	}
+	for (uint32_t at = 0; at < queue->heap_count; at++) {
+		visit(queue->heap[at], arg);
+	}
 }

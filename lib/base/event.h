@@ -3,19 +3,22 @@
 /*
  * The event queue: events run by time, and in the order they were scheduled within one time.
  *
- * A drive has few distinct delays (a read, a program, a transfer), and events with the same
- * delay fall due in the order they were scheduled. So such events form a chain, and only the
- * head of each chain is in the heap, which stays a few entries deep however many are pending.
+ * Nearly all events are due within milliseconds, and few in the same microsecond. Those go in a
+ * timing wheel (Varghese and Lauck 1987), where two levels of bitmaps find the next without a
+ * search. An event that is too far off, or earlier than the last in its bucket, goes in a heap.
  */
 
 #ifndef BASE_EVENT_H
 #define BASE_EVENT_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/util.h"
 
 #define EVENT_NEVER UINT64_MAX
-#define EVENT_LANE_BITS 6
+#define EVENT_BUCKET_NS 1024
+#define EVENT_BUCKETS (64 * 64)
+
+/* One word of buckets short of a turn, so that the present's word holds nothing of the next. */
+#define EVENT_HORIZON_NS ((EVENT_BUCKETS - 64ULL) * EVENT_BUCKET_NS)
 
 struct event;
 typedef void (*event_fn)(struct event *event);
@@ -24,31 +27,124 @@ typedef void (*event_fn)(struct event *event);
 struct event {
 	uint64_t time_ns;
 	uint64_t sequence;
-	struct event *next;
-	struct event **lane;
+	struct event *next; /* in its bucket */
+	struct event *last; /* of its bucket, if it is the first; NULL in the heap */
 	event_fn run;
 };
 
 struct event_queue {
 	uint64_t now_ns;
-	uint64_t next_ns; /* of the earliest event, or EVENT_NEVER */
+	uint64_t next_ns;    /* of the earliest event, or EVENT_NEVER */
+	struct event *first; /* that event, unless the heap has one at that time */
 	uint64_t sequence;
+
 	struct event **heap;
-	uint32_t chains;
-	struct event *lanes[1 << EVENT_LANE_BITS]; /* the tail of a chain, by hash of delay */
+	uint32_t heap_count;
+	uint64_t heap_ns; /* of its earliest, or EVENT_NEVER */
+
+	uint64_t used_words;
+	uint64_t used_buckets[EVENT_BUCKETS / 64];
+	struct event *buckets[EVENT_BUCKETS]; /* the first of each that is used */
 };
 
 /* `capacity` is the most events that can be pending at once. Returns 0 or -ENOMEM. */
 int event_queue_init(struct event_queue *queue, uint32_t capacity);
 void event_queue_fini(struct event_queue *queue);
 
-void event_schedule(struct event_queue *queue, struct event *event, uint64_t delay_ns,
-		    event_fn run);
-
-/* Withdraw a pending event. It walks the chains, so it is not for the common path. */
+/* Withdraw a pending event. It searches, so it is not for the common path. */
 void event_cancel(struct event_queue *queue, struct event *event);
 
-/* Move the clock to the earliest event, which must exist, and run it. */
-void event_run_next(struct event_queue *queue);
+/* Show each pending event to `visit`, in no particular order. It must not change the queue. */
+void event_each(const struct event_queue *queue, void (*visit)(struct event *event, void *arg),
+		void *arg);
+
+/* The rare halves of event_schedule() and event_take(). */
+void event_heap_add(struct event_queue *queue, struct event *event);
+struct event *event_take_contested(struct event_queue *queue);
+
+static inline uint64_t
+event_bucket(uint64_t time_ns)
+{
+	return time_ns / EVENT_BUCKET_NS % EVENT_BUCKETS;
+}
+
+static ALWAYS_INLINE void
+event_schedule(struct event_queue *queue, struct event *event, uint64_t delay_ns, event_fn run)
+{
+	uint64_t time_ns = queue->now_ns + delay_ns, bucket = event_bucket(time_ns);
+	uint64_t used = queue->used_buckets[bucket / 64];
+	struct event *first = queue->first;
+	uint64_t next_ns = queue->next_ns;
+
+	*event = (struct event){time_ns, queue->sequence++, NULL, event, run};
+	queue->first = toss_up(time_ns < next_ns) ? event : first;
+	queue->next_ns = MIN(next_ns, time_ns);
+
+	if (likely(delay_ns < EVENT_HORIZON_NS && !(used >> bucket % 64 & 1))) {
+		queue->buckets[bucket] = event;
+		queue->used_buckets[bucket / 64] = used | 1ULL << bucket % 64;
+		queue->used_words |= 1ULL << bucket / 64;
+	} else if (likely(delay_ns < EVENT_HORIZON_NS &&
+			  queue->buckets[bucket]->last->time_ns <= time_ns)) {
+		first = queue->buckets[bucket];
+		first->last->next = event;
+		first->last = event;
+	} else {
+		event_heap_add(queue, event);
+	}
+}
+
+/* Look for the earliest event. `word` is that of the present's bucket. */
+static inline void
+event_find_first(struct event_queue *queue, uint64_t word)
+{
+	uint64_t words = queue->used_words;
+
+	if (words == 0) {
+		queue->first = NULL;
+		queue->next_ns = queue->heap_ns;
+		return;
+	}
+	word = (word + __builtin_ctzll(words >> word | words << -word % 64)) % 64;
+	queue->first = queue->buckets[word * 64 + __builtin_ctzll(queue->used_buckets[word])];
+	queue->next_ns = MIN(queue->first->time_ns, queue->heap_ns);
+}
+
+/* Take the first event of a bucket out of it. */
+static inline void
+event_bucket_pop(struct event_queue *queue, uint64_t bucket, const struct event *event)
+{
+	uint64_t used = queue->used_buckets[bucket / 64] & ~(1ULL << bucket % 64);
+
+	if (event->next != NULL) {
+		event->next->last = event->last;
+		queue->buckets[bucket] = event->next;
+	} else {
+		queue->used_buckets[bucket / 64] = used;
+		queue->used_words ^= (uint64_t)(used == 0) << bucket / 64;
+	}
+}
+
+/* Move the clock to the earliest event, which must exist, and hand it over to be run. */
+static ALWAYS_INLINE struct event *
+event_take(struct event_queue *queue)
+{
+	uint64_t bucket = event_bucket(queue->next_ns);
+	struct event *event = queue->first;
+
+	queue->now_ns = queue->next_ns;
+	if (unlikely(queue->heap_ns == queue->next_ns)) {
+		return event_take_contested(queue);
+	}
+	if (event->next != NULL) {
+		queue->first = event->next;
+		queue->next_ns = MIN(event->next->time_ns, queue->heap_ns);
+		event_bucket_pop(queue, bucket, event);
+	} else {
+		event_bucket_pop(queue, bucket, event);
+		event_find_first(queue, bucket / 64);
+	}
+	return event;
+}
 
 #endif

@@ -13,9 +13,12 @@
 #define DIV_ROUND_UP(a, b) (((a) + (b)-1) / (b))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define toss_up(condition) __builtin_expect_with_probability(!!(condition), 1, 0.5)
 
 /* For the rare part of a hot function, whose common part then has no registers to save. */
 #define NOINLINE __attribute__((noinline))
+#define FLATTEN __attribute__((flatten))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 #define KiB 1024ULL
 #define MiB (1024 * KiB)

@@ -70,6 +70,15 @@ describe(const struct cachessd_request *request, uint32_t unit, enum cachessd_ca
 	return access;
 }
 
+static inline void
+read_flash(struct buffer *buffer, struct command *command, uint32_t unit, uint32_t slot)
+{
+	buffer->ftl->stats.unmapped_reads += ftl_address(buffer->ftl, unit) == CACHESSD_NONE;
+	if (likely(ftl_on_flash(buffer->ftl, unit))) {
+		fetch_for_host(buffer, unit, slot, command);
+	}
+}
+
 /* Get the sectors in `mask` for a read, and into `slot` unless that is CACHESSD_NONE. */
 static inline void
 gather(struct buffer *buffer, struct command *command, uint32_t unit, uint64_t mask, uint32_t index)
@@ -91,12 +100,7 @@ gather(struct buffer *buffer, struct command *command, uint32_t unit, uint64_t m
 		fetch_wait(slot->fetch, command);
 		return;
 	}
-	if (unlikely(ftl_address(buffer->ftl, unit) == CACHESSD_NONE)) {
-		buffer->ftl->stats.unmapped_reads++;
-	}
-	if (ftl_on_flash(buffer->ftl, unit)) {
-		fetch_for_host(buffer, unit, index, command);
-	}
+	read_flash(buffer, command, unit, index);
 }
 
 static void
@@ -137,19 +141,41 @@ read_allocating(struct buffer *buffer, struct command *command, uint32_t unit, u
 }
 
 static inline void
-read_unit(struct buffer *buffer, struct command *command, uint32_t unit, uint64_t mask)
+count_read_miss(struct buffer *buffer, struct command *command)
 {
+	buffer->stats.read_misses++;
+	request_of(command)->misses++;
+}
+
+static NOINLINE void
+read_through_buffer(struct buffer *buffer, struct command *command, uint32_t unit)
+{
+	uint64_t mask = sector_mask(buffer, request_of(command), unit);
 	uint32_t slot = find_slot(buffer, unit);
 
 	if (slot != CACHESSD_NONE) {
 		read_resident(buffer, command, unit, mask, slot);
 		return;
 	}
-	buffer->stats.read_misses++;
-	request_of(command)->misses++;
+	count_read_miss(buffer, command);
 	if (!buffer->config->read_allocate || !read_allocating(buffer, command, unit, mask)) {
 		gather(buffer, command, unit, mask, CACHESSD_NONE);
 	}
+}
+
+/* Most reads are of a unit that the buffer has nothing of, and does not want. */
+static ALWAYS_INLINE void
+read_unit(struct buffer *buffer, struct command *command, uint32_t unit)
+{
+	const struct unit_bits *bits = bits_of(buffer, unit);
+
+	if (unlikely((bits->resident | bits->destaging) & unit_bit(unit) ||
+		     buffer->config->read_allocate || buffer->check != NULL)) {
+		read_through_buffer(buffer, command, unit);
+		return;
+	}
+	count_read_miss(buffer, command);
+	read_flash(buffer, command, unit, CACHESSD_NONE);
 }
 
 static inline void
@@ -160,7 +186,7 @@ report_written(const struct buffer *buffer, const struct cachessd_request *reque
 	}
 }
 
-static void
+static NOINLINE void
 write_bypassing(struct buffer *buffer, struct command *command, uint32_t unit, uint64_t mask,
 		uint32_t slot)
 {
@@ -186,9 +212,9 @@ write_slot(struct buffer *buffer, struct command *command, uint32_t index, uint6
 		slot_end_prefetch(buffer, index);
 	}
 	if (slot->dirty != 0) {
-		cachessd_list_remove(&buffer->dirty, buffer->dirty_links, index);
+		cachessd_list_remove(&buffer->dirty, buffer->links, index);
 	}
-	cachessd_list_append(&buffer->dirty, buffer->dirty_links, index);
+	cachessd_list_append(&buffer->dirty, buffer->links, index);
 	slot->valid |= mask;
 	slot->dirty |= mask;
 	command->buffered = true;
@@ -271,7 +297,7 @@ unit_discard(struct buffer *buffer, uint32_t unit)
 	}
 }
 
-static void
+static NOINLINE void
 trim_unit(struct buffer *buffer, uint32_t unit)
 {
 	unit_discard(buffer, unit);
@@ -287,21 +313,22 @@ measure_metadata(struct buffer *buffer)
 {
 	uint64_t bytes = 0;
 
-	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
+	for (int kind = 0; buffer->config->charge_space && kind < CACHESSD_POLICY_KINDS; kind++) {
 		bytes += policy_metadata_bytes(buffer->policies[kind]);
 	}
 	buffer->usable = buffer->slot_count - MIN(DIV_ROUND_UP(bytes, 1ULL << buffer->unit_shift),
 						  buffer->slot_count - 1);
+	destage_set_watermarks(buffer);
 }
 
-static inline void
+static NOINLINE void
 announce(struct buffer *buffer, const struct cachessd_request *request)
 {
-	buffer->usable = buffer->slot_count;
-	if (unlikely(buffer->config->charge_space) && buffer->slot_count > 0) {
+	if (buffer->usable != buffer->slot_count ||
+	    (buffer->config->charge_space && buffer->slot_count > 0)) {
 		measure_metadata(buffer);
 	}
-	for (int kind = 0; buffer->any_request_hook && kind < CACHESSD_POLICY_KINDS; kind++) {
+	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
 		const struct policy *policy = buffer->policies[kind];
 
 		if (policy->ops.request != NULL) {
@@ -318,70 +345,94 @@ can_go_on(const struct buffer *buffer, bool reading)
 	       (reading ? buffer->fetches.used : buffer->destages.used) < BUFFER_MAX_IN_FLIGHT;
 }
 
-/* Take the command as far as it goes. Returns true once every unit is issued. */
-static bool
-proceed(struct buffer *buffer, struct command *command)
+/* A trim leaves a partly covered unit alone; Write Zeroes has to write it. */
+static NOINLINE FLATTEN void
+change_unit(struct buffer *buffer, struct command *command, uint32_t unit)
 {
-	const struct policy *prefetcher = buffer->policies[CACHESSD_POLICY_PREFETCH];
+	const struct cachessd_request *request = request_of(command);
+	uint64_t mask = sector_mask(buffer, request, unit);
+
+	if (unlikely(request->op != CACHESSD_OP_WRITE) && mask == buffer->full_mask) {
+		trim_unit(buffer, unit);
+	} else if (request->op != CACHESSD_OP_TRIM) {
+		write_unit(buffer, command, unit, mask);
+	}
+}
+
+/* Take the command as far as it goes. Returns true once every unit is issued. */
+static ALWAYS_INLINE bool
+proceed(struct buffer *buffer, struct command *command, bool reading)
+{
 	struct cachessd_request *request = request_of(command);
-	uint32_t end = request->first_unit + request->units;
-	bool reading = request->op == CACHESSD_OP_READ;
+	uint32_t unit = command->next_unit, end = request->first_unit + request->units;
 	uint64_t charged_ns = buffer->charged_ns;
 
 	if (!command->begun) {
 		command->begun = true;
-		announce(buffer, request);
-	}
-	for (; command->next_unit < end && can_go_on(buffer, reading); command->next_unit++) {
-		uint32_t unit = command->next_unit;
-		uint64_t mask = sector_mask(buffer, request, unit);
-
-		/* A trim leaves a partly covered unit alone; Write Zeroes has to write it. */
-		if (reading) {
-			read_unit(buffer, command, unit, mask);
-		} else if (request->op != CACHESSD_OP_WRITE && mask == buffer->full_mask) {
-			trim_unit(buffer, unit);
-		} else if (request->op != CACHESSD_OP_TRIM) {
-			write_unit(buffer, command, unit, mask);
+		if (unlikely(buffer->announcing)) {
+			announce(buffer, request);
 		}
 	}
-	if (command->next_unit == end && prefetcher->ops.prefetch.predict != NULL &&
-	    buffer->slot_count > 0) {
+	for (; unit < end && can_go_on(buffer, reading); unit++) {
+		(reading ? read_unit : change_unit)(buffer, command, unit);
+	}
+	if (unlikely(buffer->predicting) && unit == end) {
+		const struct policy *prefetcher = buffer->policies[CACHESSD_POLICY_PREFETCH];
+
 		WITH_HOOK(buffer, MAY_EVICT | MAY_PREFETCH,
 			  prefetcher->ops.prefetch.predict(prefetcher->self, request));
 	}
+	command->next_unit = unit;
 	command->charged_ns += buffer->charged_ns - charged_ns;
-	return command->next_unit == end;
+	return unit == end;
 }
 
-void
+static NOINLINE void
+flush(struct buffer *buffer, struct command *command)
+{
+	proceed(buffer, command, false);
+	if (buffer->config->is_volatile) {
+		destage_flush(buffer, command);
+	}
+	command_release(buffer, command);
+}
+
+static ALWAYS_INLINE void
+transfer(struct buffer *buffer, struct command *command, bool reading)
+{
+	struct command_queue *stalled = reading ? &buffer->stalled_reads : &buffer->stalled_writes;
+
+	if (likely(STAILQ_EMPTY(stalled) && proceed(buffer, command, reading))) {
+		command_release(buffer, command);
+	} else {
+		STAILQ_INSERT_TAIL(stalled, command, link);
+	}
+}
+
+inline void
 buffer_submit(struct buffer *buffer, struct command *command)
 {
-	const struct cachessd_request *request = request_of(command);
-	struct command_queue *stalled =
-		request->op == CACHESSD_OP_READ ? &buffer->stalled_reads : &buffer->stalled_writes;
+	enum cachessd_op op = request_of(command)->op;
 
-	command->next_unit = request->first_unit;
+	command->next_unit = request_of(command)->first_unit;
 	command->pending = 1;
 	command->ready_ns = command->charged_ns = 0;
 	command->begun = command->buffered = false;
 
-	if (unlikely(request->op == CACHESSD_OP_FLUSH)) {
-		proceed(buffer, command);
-		if (buffer->config->is_volatile) {
-			destage_flush(buffer, command);
-		}
-	} else if (unlikely(!STAILQ_EMPTY(stalled) || !proceed(buffer, command))) {
-		STAILQ_INSERT_TAIL(stalled, command, link);
-		return;
+	if (op == CACHESSD_OP_READ) {
+		transfer(buffer, command, true);
+	} else if (likely(op != CACHESSD_OP_FLUSH)) {
+		transfer(buffer, command, false);
+	} else {
+		flush(buffer, command);
 	}
-	command_release(buffer, command);
 }
 
 static NOINLINE void
 resume(struct buffer *buffer, struct command_queue *stalled)
 {
-	while (!STAILQ_EMPTY(stalled) && proceed(buffer, STAILQ_FIRST(stalled))) {
+	while (!STAILQ_EMPTY(stalled) &&
+	       proceed(buffer, STAILQ_FIRST(stalled), stalled == &buffer->stalled_reads)) {
 		command_release(buffer, command_pop(stalled));
 	}
 }
@@ -394,12 +445,10 @@ buffer_settle(struct buffer *buffer)
 		resume(buffer, &buffer->stalled_reads);
 		resume(buffer, &buffer->stalled_writes);
 	}
-	if (buffer->config->destage == BUFFER_EAGER &&
-	    (buffer->cleaning ||
-	     buffer->dirty.count > buffer->config->dirty_high * buffer->usable)) {
-		destage_eagerly(buffer);
+	if (unlikely(buffer->dirty.count > buffer->dirty_high)) {
+		buffer->cleaning = true;
 	}
-	if (buffer->ftl->nand->ready != NULL) {
-		nand_dispatch(buffer->ftl->nand);
+	if (buffer->cleaning && buffer->destages.used < buffer->clean_depth) {
+		destage_eagerly(buffer);
 	}
 }

@@ -30,7 +30,6 @@ buffer_init(struct buffer *buffer, const struct buffer_config *config, struct ft
 		.slots = table_alloc(slots, sizeof(struct slot)),
 		.bits = table_alloc(ftl->config->units / 64 + 3, sizeof(struct unit_bits)),
 		.links = table_alloc(slots, sizeof(struct cachessd_link)),
-		.dirty_links = table_alloc(slots, sizeof(struct cachessd_link)),
 		.seed = seed,
 		.failure = failure,
 	};
@@ -44,8 +43,8 @@ buffer_init(struct buffer *buffer, const struct buffer_config *config, struct ft
 	STAILQ_INIT(&buffer->flushes);
 
 	if (buffer->slots == NULL || buffer->bits == NULL || buffer->links == NULL ||
-	    buffer->dirty_links == NULL || hash_init(&buffer->slot_of, slots) != 0 ||
-	    hash_init(&buffer->destage_of, destages) != 0 ||
+	    roster_init(&buffer->slot_of, slots) != 0 ||
+	    roster_init(&buffer->destage_of, destages) != 0 ||
 	    pool_init(&buffer->destages, destages, sizeof(struct destage)) != 0 ||
 	    pool_init(&buffer->fetches, BUFFER_MAX_IN_FLIGHT, sizeof(struct fetch)) != 0 ||
 	    pool_init(&buffer->waiters, BUFFER_MAX_IN_FLIGHT, sizeof(struct waiter)) != 0) {
@@ -72,9 +71,8 @@ buffer_fini(struct buffer *buffer)
 	pool_fini(&buffer->waiters);
 	pool_fini(&buffer->fetches);
 	pool_fini(&buffer->destages);
-	hash_fini(&buffer->destage_of);
-	hash_fini(&buffer->slot_of);
-	table_free(buffer->dirty_links);
+	roster_fini(&buffer->destage_of);
+	roster_fini(&buffer->slot_of);
 	table_free(buffer->links);
 	table_free(buffer->bits);
 	table_free(buffer->slots);
@@ -97,7 +95,7 @@ buffer_expect(const struct buffer *buffer, uint32_t unit)
 {
 	cache_warm(bits_of(buffer, unit));
 	ftl_expect_address(buffer->ftl, unit);
-	hash_expect(&buffer->slot_of, unit);
+	hash_expect(&buffer->slot_of.cells, unit);
 }
 
 static const char *
@@ -111,7 +109,8 @@ audit_slots(const struct buffer *buffer)
 		if (slot->unit == CACHESSD_NONE) {
 			continue;
 		}
-		if (find_slot(buffer, slot->unit) != i) {
+		if (!roster_holds(&buffer->slot_of, slot->cell, slot->unit) ||
+		    find_slot(buffer, slot->unit) != i) {
 			return "a slot cannot be found by its unit";
 		}
 		if ((slot->dirty & ~slot->valid) != 0 ||
@@ -123,7 +122,8 @@ audit_slots(const struct buffer *buffer)
 		prefetched += !!(slot->flags & SLOT_PREFETCHED);
 		partition += in_partition(buffer, i);
 	}
-	if (used != buffer->used || used != buffer->slot_of.count || dirty != buffer->dirty.count ||
+	if (used != buffer->used || used != buffer->slot_of.cells.count ||
+	    dirty != buffer->dirty.count ||
 	    used + buffer->free.count + buffer->draining.count != buffer->slot_count ||
 	    prefetched != buffer->prefetched || partition != buffer->partition.count) {
 		return "the buffer has lost track of a slot";
@@ -139,7 +139,8 @@ buffer_audit(const struct buffer *buffer)
 
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
 		if (!destage->superseded && destage->newer == NULL &&
-		    find_destage(buffer, destage->unit) != destage) {
+		    (!roster_holds(&buffer->destage_of, destage->cell, destage->unit) ||
+		     find_destage(buffer, destage->unit) != destage)) {
 			return "a destage cannot be found by its unit";
 		}
 		count++;

@@ -12,8 +12,8 @@
 #ifndef BUFFER_BUFFER_H
 #define BUFFER_BUFFER_H
 
-#include "base/hash.h"
 #include "base/pool.h"
+#include "base/roster.h"
 #include "buffer/command.h"
 #include "cachessd/policy.h"
 #include "cachessd/power.h"
@@ -101,19 +101,21 @@ struct buffer {
 	uint64_t evictions;	    /* likewise */
 	struct slot *slots;
 	uint32_t last_taken;
-	struct hash slot_of;
+	struct roster slot_of;
 	struct unit_bits *bits;
-	struct cachessd_link *links; /* for the next three lists */
+	struct cachessd_link *links; /* for the next four lists, no two of which share a slot */
 	struct cachessd_list free;
 	struct cachessd_list draining; /* free, but a destage still holds their memory */
 	struct cachessd_list partition;
-	struct cachessd_link *dirty_links;
 	struct cachessd_list dirty;
-	bool cleaning; /* between the high and the low watermark, on the way down */
+	bool cleaning;	     /* between the high and the low watermark, on the way down */
+	uint32_t dirty_high; /* the watermarks, in slots */
+	uint32_t dirty_low;
+	uint32_t clean_depth; /* destages that cleaning keeps in flight */
 
 	struct pool destages;
-	struct hash destage_of; /* a unit's newest */
-	uint32_t destage_room;	/* keys that it is sized for now */
+	struct roster destage_of; /* a unit's newest */
+	uint32_t destage_room;	  /* keys that it is sized for now */
 	TAILQ_HEAD(destage_list, destage) in_flight;
 	uint64_t destage_serial;
 	struct pool fetches;
@@ -123,7 +125,8 @@ struct buffer {
 	struct command_queue flushes;
 
 	struct policy *policies[CACHESSD_POLICY_KINDS];
-	bool any_request_hook;
+	bool announcing;  /* a policy hears of each request, or its metadata may take space */
+	bool predicting;  /* the prefetcher has a hook, and slots to fill */
 	unsigned allowed; /* what the running hook may do */
 	uint64_t charged_ns;
 	uint64_t busy_until_ns;		/* firmware works for a policy until then */
@@ -158,7 +161,7 @@ void buffer_install(struct buffer *buffer, struct policy *policies[CACHESSD_POLI
 
 void buffer_submit(struct buffer *buffer, struct command *command);
 
-/* Carry on with whatever the last input or event made possible, and start the dies. */
+/* Carry on with whatever the last input or event made possible. Call nand_dispatch() next. */
 void buffer_settle(struct buffer *buffer);
 
 /*

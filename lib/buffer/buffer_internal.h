@@ -33,6 +33,7 @@ struct slot {
 	uint64_t valid; /* sector masks */
 	uint64_t dirty;
 	uint32_t unit; /* CACHESSD_NONE if free */
+	uint32_t cell; /* in slot_of */
 	uint32_t tag;
 	uint32_t flags;
 	uint32_t successor;   /* the slot taken next after it: a guess at the next victim */
@@ -40,6 +41,8 @@ struct slot {
 	struct destage *last; /* the newest destage that holds this slot's memory */
 	struct fetch *fetch;
 };
+
+_Static_assert(sizeof(struct slot) <= 64, "a slot should take one cache line");
 
 struct waiter {
 	struct waiter *next;
@@ -58,6 +61,7 @@ struct destage {
 	uint64_t serial;
 	uint64_t valid;
 	uint32_t index; /* in its pool */
+	uint32_t cell;	/* in destage_of, while it is its unit's newest */
 	uint32_t unit;
 	uint32_t slot; /* CACHESSD_NONE for a bypass */
 	uint32_t channel;
@@ -99,7 +103,7 @@ unit_bit(uint32_t unit)
 static inline uint32_t
 find_slot(const struct buffer *buffer, uint32_t unit)
 {
-	return bits_of(buffer, unit)->resident & unit_bit(unit) ? hash_get(&buffer->slot_of, unit)
+	return bits_of(buffer, unit)->resident & unit_bit(unit) ? roster_get(&buffer->slot_of, unit)
 								: CACHESSD_NONE;
 }
 
@@ -107,7 +111,7 @@ static inline struct destage *
 find_destage(const struct buffer *buffer, uint32_t unit)
 {
 	return bits_of(buffer, unit)->destaging & unit_bit(unit)
-		       ? pool_at(&buffer->destages, hash_get(&buffer->destage_of, unit))
+		       ? pool_at(&buffer->destages, roster_get(&buffer->destage_of, unit))
 		       : NULL;
 }
 
@@ -210,7 +214,10 @@ void destage_all(struct buffer *buffer);
 /* Hold `command` until all that is dirty now is on flash. */
 void destage_flush(struct buffer *buffer, struct command *command);
 
-/* Begin or go on cleaning, down to the low watermark. */
+/* Call it when the options or the usable slots have changed. */
+void destage_set_watermarks(struct buffer *buffer);
+
+/* Go on cleaning, down to the low watermark. */
 void destage_eagerly(struct buffer *buffer);
 
 /* fetch.c */

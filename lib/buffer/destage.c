@@ -17,17 +17,18 @@
 #define FIRST_INDEX_ROOM 256U
 
 /* The index is kept sparse, but no larger than that, so that it stays in the CPU's caches. */
-static void
+static NOINLINE void
 grow_index(struct buffer *buffer)
 {
-	const struct destage *destage;
+	struct destage *destage;
 
 	buffer->destage_room = MAX(2 * buffer->destage_room, FIRST_INDEX_ROOM);
-	hash_reset(&buffer->destage_of,
-		   MIN(2 * (uint64_t)buffer->destage_room, buffer->destages.capacity));
+	roster_reset(&buffer->destage_of,
+		     MIN(2 * (uint64_t)buffer->destage_room, buffer->destages.capacity));
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
 		if (!destage->superseded && destage->newer == NULL) {
-			hash_put(&buffer->destage_of, destage->unit, destage->index);
+			destage->cell =
+				roster_add(&buffer->destage_of, destage->unit, destage->index);
 		}
 	}
 }
@@ -55,13 +56,16 @@ destage_create(struct buffer *buffer, uint32_t unit, uint64_t valid, const uint3
 		check_copy(buffer, check_destage_tags(destage), tags, valid);
 	}
 
-	if (unlikely(buffer->destage_of.count == buffer->destage_room)) {
+	if (unlikely(buffer->destage_of.cells.count == buffer->destage_room)) {
 		grow_index(buffer);
 	}
 	if (older != NULL) {
 		older->newer = destage;
+		destage->cell = older->cell;
+		roster_set(&buffer->destage_of, destage->cell, destage->index);
+	} else {
+		destage->cell = roster_add(&buffer->destage_of, unit, destage->index);
 	}
-	hash_put(&buffer->destage_of, unit, destage->index);
 	bits_of(buffer, unit)->destaging |= unit_bit(unit);
 	TAILQ_INSERT_TAIL(&buffer->in_flight, destage, link);
 	report_captured(buffer, unit, destage->serial);
@@ -111,7 +115,7 @@ supersede(struct buffer *buffer, struct destage *destage)
 	if (destage->newer != NULL) {
 		destage->newer->older = NULL;
 	} else {
-		hash_remove(&buffer->destage_of, destage->unit);
+		roster_remove(&buffer->destage_of, destage->cell);
 		bits_of(buffer, destage->unit)->destaging &= ~unit_bit(destage->unit);
 	}
 	for (; destage != NULL; destage = destage->older) {
@@ -230,7 +234,7 @@ hurry(struct destage *destage)
 	}
 }
 
-void
+NOINLINE void
 destage_wait(struct destage *destage, struct command *command)
 {
 	command_wait(destage->buffer, command, &destage->waiters);
@@ -262,15 +266,23 @@ destage_flush(struct buffer *buffer, struct command *command)
 	STAILQ_INSERT_TAIL(&buffer->flushes, command, link);
 }
 
+void
+destage_set_watermarks(struct buffer *buffer)
+{
+	const struct buffer_config *config = buffer->config;
+	const struct ftl *ftl = buffer->ftl;
+	bool eager = config->destage == BUFFER_EAGER;
+
+	buffer->dirty_high = eager ? (uint32_t)(config->dirty_high * buffer->usable) : UINT32_MAX;
+	buffer->dirty_low = (uint32_t)(config->dirty_low * buffer->usable);
+	buffer->clean_depth = eager ? EAGER_DEPTH * ftl->plane_count * ftl->units_per_page : 0;
+}
+
 NOINLINE void
 destage_eagerly(struct buffer *buffer)
 {
-	const struct buffer_config *config = buffer->config;
-	uint32_t depth = EAGER_DEPTH * buffer->ftl->plane_count * buffer->ftl->units_per_page;
-
-	buffer->cleaning = true;
-	while (buffer->cleaning && buffer->destages.used < depth) {
-		buffer->cleaning = buffer->dirty.count > config->dirty_low * buffer->usable;
+	while (buffer->cleaning && buffer->destages.used < buffer->clean_depth) {
+		buffer->cleaning = buffer->dirty.count > buffer->dirty_low;
 		if (buffer->cleaning) {
 			slot_clean(buffer, buffer->dirty.head, CACHESSD_NONE);
 		}

@@ -134,7 +134,7 @@ adopt_all(struct buffer *buffer)
 			adopt(buffer, slot);
 		}
 	}
-	CACHESSD_LIST_FOREACH (slot, &buffer->dirty, buffer->dirty_links) {
+	CACHESSD_LIST_FOREACH (slot, &buffer->dirty, buffer->links) {
 		adopt(buffer, slot);
 	}
 }
@@ -145,7 +145,8 @@ buffer_install(struct buffer *buffer, struct policy *policies[CACHESSD_POLICY_KI
 	struct nand *nand = buffer->ftl->nand;
 	bool changed = false;
 
-	buffer->any_request_hook = false;
+	destage_set_watermarks(buffer);
+	buffer->announcing = buffer->config->charge_space || buffer->usable != buffer->slot_count;
 	nand->on_idle = NULL;
 	nand->on_idle_arg = buffer;
 	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
@@ -160,11 +161,15 @@ buffer_install(struct buffer *buffer, struct policy *policies[CACHESSD_POLICY_KI
 					       policy->timer.time_ns, on_timer);
 			}
 		}
-		buffer->any_request_hook |= buffer->policies[kind]->ops.request != NULL;
+		buffer->announcing |= buffer->policies[kind]->ops.request != NULL;
 		if (buffer->policies[kind]->ops.die_idle != NULL) {
 			nand->on_idle = on_die_idle;
 		}
 	}
+
+	buffer->predicting =
+		buffer->slot_count > 0 &&
+		buffer->policies[CACHESSD_POLICY_PREFETCH]->ops.prefetch.predict != NULL;
 
 	/* A new policy must not hear of prefetches, and tags, that it knows nothing about. */
 	for (uint32_t slot = 0; changed && buffer->prefetched > 0 && slot < buffer->slot_count;
@@ -212,7 +217,7 @@ cachessd_next_dirty(const struct cachessd_view *view, uint32_t slot)
 	if (slot == CACHESSD_NONE) {
 		return buffer->dirty.head;
 	}
-	return cachessd_slot_dirty(view, slot) ? buffer->dirty_links[slot].next : CACHESSD_NONE;
+	return cachessd_slot_dirty(view, slot) ? buffer->links[slot].next : CACHESSD_NONE;
 }
 
 uint32_t

@@ -64,7 +64,7 @@ slot_judge(struct buffer *buffer, uint32_t index, enum cachessd_outcome outcome)
 	}
 }
 
-void
+NOINLINE void
 slot_end_prefetch(struct buffer *buffer, uint32_t slot)
 {
 	slot_judge(buffer, slot, CACHESSD_OUTCOME_UNUSED);
@@ -75,28 +75,23 @@ slot_end_prefetch(struct buffer *buffer, uint32_t slot)
 	buffer->prefetched--;
 }
 
-/* A slot may span two cache lines. */
-static inline void
-expect_slot(const struct buffer *buffer, uint32_t slot)
-{
-	cache_warm(&buffer->slots[slot]);
-	cache_warm(&buffer->slots[slot].fetch);
-}
-
-/* Warm the CPU's caches for cleaning the oldest dirty slots. Each look-up leads to the next. */
+/*
+ * Warm the CPU's caches for cleaning the oldest dirty slots. A slot leads to its unit and that to
+ * its block, each two turns later, since turns often come in pairs.
+ */
 static inline void
 expect_cleaning(const struct buffer *buffer)
 {
-	const struct cachessd_link *links = buffer->dirty_links;
+	const struct cachessd_link *links = buffer->links;
 
-	if (buffer->dirty.count >= 3) {
-		uint32_t first = buffer->dirty.head, second = links[first].next;
-		uint32_t third = links[second].next;
+	if (buffer->dirty.count >= 5) {
+		uint32_t first = buffer->dirty.head, third = links[links[first].next].next;
+		uint32_t fifth = links[links[third].next].next;
 
-		expect_slot(buffer, third);
-		cache_warm(&links[third]);
-		cache_warm(bits_of(buffer, buffer->slots[second].unit));
-		ftl_expect_address(buffer->ftl, buffer->slots[second].unit);
+		cache_warm(&buffer->slots[fifth]);
+		cache_warm(&links[fifth]);
+		cache_warm(bits_of(buffer, buffer->slots[third].unit));
+		ftl_expect_address(buffer->ftl, buffer->slots[third].unit);
 		ftl_expect_block(buffer->ftl, buffer->slots[first].unit);
 	}
 }
@@ -107,9 +102,8 @@ expect_eviction(const struct buffer *buffer, const struct slot *slot)
 {
 	if (slot->unit != CACHESSD_NONE) {
 		thrash_expect_departure(buffer, slot->unit);
-		hash_expect(&buffer->slot_of, slot->unit);
 	}
-	expect_slot(buffer, slot->successor);
+	cache_warm(&buffer->slots[slot->successor]);
 	cache_warm(&buffer->links[slot->successor]);
 }
 
@@ -117,11 +111,11 @@ static void
 mark_clean(struct buffer *buffer, uint32_t slot)
 {
 	buffer->slots[slot].dirty = 0;
-	cachessd_list_remove(&buffer->dirty, buffer->dirty_links, slot);
+	cachessd_list_remove(&buffer->dirty, buffer->links, slot);
 	expect_cleaning(buffer);
 }
 
-struct destage *
+NOINLINE FLATTEN struct destage *
 slot_clean(struct buffer *buffer, uint32_t slot, uint32_t die)
 {
 	struct destage *destage = destage_from_slot(buffer, slot);
@@ -167,7 +161,7 @@ slot_drop(struct buffer *buffer, uint32_t index, enum cachessd_reason reason, ui
 		mark_clean(buffer, index);
 	}
 
-	hash_remove(&buffer->slot_of, slot->unit);
+	roster_remove(&buffer->slot_of, slot->cell);
 	bits_of(buffer, slot->unit)->resident &= ~unit_bit(slot->unit);
 	thrash_note_departure(buffer, slot->unit);
 	slot->unit = CACHESSD_NONE;
@@ -204,7 +198,7 @@ policy_slots(const struct buffer *buffer)
 }
 
 /* The drive carries on without a policy's help, so that its data stays within reach. */
-static void
+static NOINLINE void
 evict_any(struct buffer *buffer)
 {
 	uint32_t slot = (uint32_t)(buffer->stats.evictions % buffer->slot_count);
@@ -235,7 +229,7 @@ evict_by_policy(struct buffer *buffer, const struct cachessd_access *access)
 		 policy_slots(buffer) > 0);
 }
 
-static void
+static NOINLINE void
 evict_prefetched(struct buffer *buffer)
 {
 	slot_drop(buffer, buffer->partition.head, CACHESSD_REASON_EVICTED, CACHESSD_NONE);
@@ -250,7 +244,7 @@ buffer_prefetch_quota(const struct buffer *buffer)
 				     : buffer->slot_count;
 }
 
-static bool
+static NOINLINE bool
 make_room_in_partition(struct buffer *buffer, const struct cachessd_access *access)
 {
 	const struct policy *policy = buffer->policies[CACHESSD_POLICY_PARTITION];
@@ -297,6 +291,7 @@ make_room(struct buffer *buffer, const struct cachessd_access *access)
 uint32_t
 slot_take(struct buffer *buffer, const struct cachessd_access *access)
 {
+	const uint32_t unit = access->unit;
 	const struct destage *destage;
 	struct cachessd_list *list;
 	struct slot *slot;
@@ -313,12 +308,12 @@ slot_take(struct buffer *buffer, const struct cachessd_access *access)
 	index = list->head;
 	cachessd_list_remove(list, buffer->links, index);
 	slot = &buffer->slots[index];
-	*slot = (struct slot){.unit = access->unit, .gate = slot->last, .last = slot->last};
+	*slot = (struct slot){.unit = unit, .gate = slot->last, .last = slot->last};
 	buffer->slots[buffer->last_taken].successor = index;
 	buffer->last_taken = index;
 
 	/* A slot always has at least what its unit's newest destage has. */
-	destage = find_destage(buffer, access->unit);
+	destage = find_destage(buffer, unit);
 	if (destage != NULL) {
 		slot->valid = destage->valid;
 		if (unlikely(buffer->check != NULL)) {
@@ -327,9 +322,9 @@ slot_take(struct buffer *buffer, const struct cachessd_access *access)
 		}
 	}
 
-	hash_put(&buffer->slot_of, access->unit, index);
-	bits_of(buffer, access->unit)->resident |= unit_bit(access->unit);
-	thrash_note_arrival(buffer, access->unit);
+	slot->cell = roster_add(&buffer->slot_of, unit, index);
+	bits_of(buffer, unit)->resident |= unit_bit(unit);
+	thrash_note_arrival(buffer, unit);
 	buffer->used++;
 	return index;
 }

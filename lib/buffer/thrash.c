@@ -41,7 +41,7 @@ thrash_note_departure(struct buffer *buffer, uint32_t unit)
 	uint64_t reach = ((2ULL << 2 * distance) - 1) << (32 - distance);
 	unsigned __int128 alone;
 
-	for (unsigned i = 0; i < distance && near != 0; i++) {
+	for (unsigned i = 0; i < distance; i++) {
 		near |= near << 1 | near >> 1;
 	}
 	alone = (unsigned __int128)(reach & ~near) << shift;
@@ -58,6 +58,9 @@ thrash_note_arrival(struct buffer *buffer, uint32_t unit)
 {
 	struct unit_bits *bits = bits_of(buffer, unit);
 
+	if (likely(!((bits->left_neighbor | bits->left_hot) & unit_bit(unit)))) {
+		return;
+	}
 	buffer->stats.thrashes += !!(bits->left_neighbor & unit_bit(unit));
 	buffer->stats.frequent_thrashes += !!(bits->left_hot & unit_bit(unit));
 	bits->left_neighbor &= ~unit_bit(unit);

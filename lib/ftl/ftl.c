@@ -36,9 +36,9 @@ plane_init(struct ftl *ftl, uint32_t index)
 		.free_count = ftl->blocks_per_plane,
 		.by_valid = calloc(ftl->units_per_block + 1, sizeof(struct cachessd_list)),
 		.gc.victim = CACHESSD_NONE,
-		.gc.staged = calloc(2 * ftl->units_per_page, sizeof(uint32_t)),
+		.gc.op.plane = index,
 	};
-	if (plane->free == NULL || plane->by_valid == NULL || plane->gc.staged == NULL) {
+	if (plane->free == NULL || plane->by_valid == NULL) {
 		return -ENOMEM;
 	}
 	cachessd_list_init(&plane->by_age);
@@ -107,7 +107,6 @@ ftl_fini(struct ftl *ftl)
 	for (uint32_t i = 0; ftl->planes != NULL && i < ftl->plane_count; i++) {
 		free(ftl->planes[i].free);
 		free(ftl->planes[i].by_valid);
-		free(ftl->planes[i].gc.staged);
 	}
 	free(ftl->planes);
 	table_free(ftl->map);
@@ -124,9 +123,7 @@ ftl_map(struct ftl *ftl, uint32_t unit, uint32_t address)
 {
 	uint32_t old = ftl_address(ftl, unit);
 
-	ftl->map[unit] = address + 1;
-	ftl->owner[address] = unit;
-	bit_set(ftl->valid, address);
+	ftl_place(ftl, unit, address);
 	ftl->blocks[address / ftl->units_per_block].valid++;
 	if (old != CACHESSD_NONE) {
 		blocks_invalidate(ftl, old);

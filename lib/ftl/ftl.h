@@ -104,18 +104,24 @@ struct ftl_frontier {
 	uint32_t page;
 };
 
+/* A unit that GC has read, and where from. */
+struct ftl_staged {
+	uint32_t unit;
+	uint32_t address;
+};
+
 /* The collection of one block. */
 struct ftl_gc {
 	struct nand_op op;
-	uint32_t victim;  /* CACHESSD_NONE between collections */
-	uint32_t page;	  /* the victim's next to look at */
-	uint32_t target;  /* first address of the page being programmed */
-	uint32_t *staged; /* addresses that have been read and await a program */
+	uint32_t victim; /* CACHESSD_NONE between collections */
+	uint32_t page;	 /* the victim's next to look at */
+	uint32_t target; /* first address of the page being programmed */
 	uint32_t staged_count;
 	bool opened;   /* it has used the plane's reserve block */
 	bool leveling; /* it is for wear, not for room */
 	bool draining; /* the erase waits for host reads */
 	bool paused;   /* room is short, but no block would give any */
+	struct ftl_staged staged[2 * FTL_MAX_UNITS_PER_PAGE]; /* they await a program */
 };
 
 struct ftl_plane {
@@ -136,10 +142,10 @@ struct ftl_plane {
 	uint32_t fewest_valid;		/* no list below this one has a block */
 	struct cachessd_list by_age;	/* closed blocks, oldest first */
 
-	struct ftl_gc gc;
 	uint32_t most_erases;
 	uint32_t wear_cursor;
 	uint32_t hint_cursor;
+	struct ftl_gc gc;
 };
 
 struct ftl_stats {

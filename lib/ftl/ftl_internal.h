@@ -14,6 +14,15 @@ plane_index(const struct ftl_plane *plane)
 	return (uint32_t)(plane - plane->ftl->planes);
 }
 
+/* Point `unit` and `address` at each other. The caller sees to the blocks' counts. */
+static inline void
+ftl_place(struct ftl *ftl, uint32_t unit, uint32_t address)
+{
+	ftl->map[unit] = address + 1;
+	ftl->owner[address] = unit;
+	bit_set(ftl->valid, address);
+}
+
 /* blocks.c: the life of a block. None of it takes time. */
 
 uint32_t ftl_gc_room(const struct ftl_config *config, const struct nand_config *nand);

@@ -37,17 +37,15 @@ on_program_start(struct nand_op *op)
 static inline void
 submit(struct ftl_plane *plane, enum nand_kind kind, uint32_t units, void (*done)(struct nand_op *))
 {
-	plane->gc.op = (struct nand_op){
-		.start = on_program_start,
-		.done = done,
-		.plane = plane_index(plane),
-		.die = plane->die,
-		.page = plane->gc.page - 1,
-		.bytes = units * (uint32_t)plane->ftl->config->unit_bytes,
-		.kind = kind,
-		.priority = urgency(plane),
-	};
-	nand_submit(plane->ftl->nand, &plane->gc.op);
+	struct nand_op *op = &plane->gc.op;
+
+	op->start = on_program_start;
+	op->done = done;
+	op->page = plane->gc.page - 1;
+	op->bytes = units * (uint32_t)plane->ftl->config->unit_bytes;
+	op->kind = kind;
+	op->priority = urgency(plane);
+	nand_submit(plane->ftl->nand, op);
 }
 
 static void
@@ -62,10 +60,10 @@ on_programmed(struct nand_op *op)
 	struct ftl_plane *plane = plane_of(op);
 	struct ftl *ftl = plane->ftl;
 	struct ftl_gc *gc = &plane->gc;
-	uint32_t count = MIN(gc->staged_count, ftl->units_per_page);
+	uint32_t count = MIN(gc->staged_count, ftl->units_per_page), moved = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t from = gc->staged[i];
+		uint32_t from = gc->staged[i].address;
 
 		if (!bit_test(ftl->valid, from)) {
 			continue; /* the host got there first */
@@ -74,8 +72,12 @@ on_programmed(struct nand_op *op)
 			memcpy(ftl_tags(ftl, gc->target + i), ftl_tags(ftl, from),
 			       ftl->tags_per_unit * sizeof(uint32_t));
 		}
-		ftl_map(ftl, ftl->owner[from], gc->target + i);
+		bit_clear(ftl->valid, from);
+		ftl_place(ftl, gc->staged[i].unit, gc->target + i);
+		moved++;
 	}
+	ftl->blocks[gc->victim].valid -= moved;
+	ftl->blocks[gc->target / ftl->units_per_block].valid += moved;
 	gc->staged_count -= count;
 	for (uint32_t i = 0; i < gc->staged_count; i++) {
 		gc->staged[i] = gc->staged[count + i];
@@ -128,7 +130,8 @@ stage_page(struct ftl *ftl, struct ftl_gc *gc)
 
 	for (uint32_t address = first; address < first + ftl->units_per_page; address++) {
 		if (bit_test(ftl->valid, address)) {
-			gc->staged[gc->staged_count++] = address;
+			gc->staged[gc->staged_count++] =
+				(struct ftl_staged){ftl->owner[address], address};
 			ftl_expect_address(ftl, ftl->owner[address]);
 		}
 	}

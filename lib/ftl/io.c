@@ -101,7 +101,6 @@ ftl_read(struct ftl *ftl, struct ftl_read *read, uint32_t unit, enum nand_priori
 		op->page = page / ftl->plane_count % ftl->pages_per_block;
 	}
 	op->done = on_read;
-	op->die = ftl->planes[op->plane].die;
 	op->bytes = (uint32_t)ftl->config->unit_bytes;
 	op->kind = NAND_READ;
 	op->priority = priority;
@@ -171,7 +170,6 @@ queue_program(struct ftl *ftl, struct ftl_write *leader)
 		plane = blocks_claim(ftl);
 	}
 	leader->op.plane = plane_index(plane);
-	leader->op.die = plane->die;
 	nand_submit(ftl->nand, &leader->op);
 	gc_consider(plane);
 }

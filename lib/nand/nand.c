@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* How far down a queue a die looks for multi-plane partners, in operations a plane. */
 #define PARTNER_WINDOW 4
@@ -34,8 +35,6 @@ nand_init(struct nand *nand, const struct nand_config *config, struct event_queu
 
 		die->nand = nand;
 		die->channel = &nand->channels[i % config->channels];
-		TAILQ_INIT(&die->running);
-		TAILQ_INIT(&die->suspended);
 		for (int priority = 0; priority < NAND_PRIORITIES; priority++) {
 			TAILQ_INIT(&die->queues[priority]);
 		}
@@ -64,9 +63,8 @@ transfer_time(const struct nand_config *config, uint64_t bytes)
 
 /* Book the die's channel, and return how long from now the transfer ends. */
 static inline uint64_t
-book_channel(struct nand_die *die, uint64_t bytes)
+book_channel(struct nand *nand, struct nand_die *die, uint64_t bytes)
 {
-	struct nand *nand = die->nand;
 	uint64_t now_ns = nand->events->now_ns, time_ns = transfer_time(nand->config, bytes);
 
 	if (time_ns == 0) {
@@ -77,74 +75,75 @@ book_channel(struct nand_die *die, uint64_t bytes)
 	return die->channel->free_ns - now_ns;
 }
 
-static inline void
-make_ready(struct nand_die *die)
+/* Put the die in `state`, which ends after `delay_ns`. */
+static ALWAYS_INLINE void
+occupy(struct nand *nand, struct nand_die *die, enum nand_die_state state, uint64_t delay_ns)
 {
-	die->state = NAND_DIE_READY;
-	die->next_ready = NULL;
-	*die->nand->ready_tail = die;
-	die->nand->ready_tail = &die->next_ready;
+	event_schedule(nand->events, &die->event, delay_ns, nand_on_event);
+	die->state = state;
 }
 
 static inline void
-finish_first(struct nand_die *die)
+make_ready(struct nand *nand, struct nand_die *die)
 {
-	struct nand_op *op = TAILQ_FIRST(&die->running);
+	struct nand_die **tail = nand->ready_tail;
 
-	TAILQ_REMOVE(&die->running, op, link);
-	die->nand->stats.ops[op->kind]++;
+	die->state = NAND_DIE_READY;
+	die->next_ready = NULL;
+	nand->ready_tail = &die->next_ready;
+	*tail = die;
+}
+
+static inline void
+finish_first(struct nand *nand, struct nand_die *die)
+{
+	struct nand_op *op = die->running;
+
+	die->running = op->partner;
+	nand->stats.ops[op->kind]++;
 	op->done(op);
 }
 
-static void on_transferred(struct event *event);
-
 /* Send the sensed pages over the channel, one after another. */
-static void
-on_sensed(struct event *event)
+static ALWAYS_INLINE void
+send_pages(struct nand *nand, struct nand_die *die)
 {
-	struct nand_die *die = CONTAINER_OF(event, struct nand_die, event);
+	while (die->running != NULL) {
+		uint64_t delay_ns = book_channel(nand, die, die->running->bytes);
 
-	while (!TAILQ_EMPTY(&die->running)) {
-		uint64_t delay_ns = book_channel(die, TAILQ_FIRST(&die->running)->bytes);
-
-		if (delay_ns != 0) {
-			event_schedule(die->nand->events, event, delay_ns, on_transferred);
+		if (likely(delay_ns != 0)) {
+			occupy(nand, die, NAND_DIE_SENDING, delay_ns);
 			return;
 		}
-		finish_first(die);
+		finish_first(nand, die);
 	}
-	make_ready(die);
+	make_ready(nand, die);
 }
 
-static void
-on_transferred(struct event *event)
-{
-	finish_first(CONTAINER_OF(event, struct nand_die, event));
-	on_sensed(event);
-}
-
-static void
-on_written(struct event *event)
+inline void
+nand_on_event(struct event *event)
 {
 	struct nand_die *die = CONTAINER_OF(event, struct nand_die, event);
+	struct nand *nand = die->nand;
 
-	make_ready(die);
-	while (!TAILQ_EMPTY(&die->running)) {
-		finish_first(die);
+	if (die->state == NAND_DIE_SENSING) {
+		send_pages(nand, die);
+	} else if (die->state == NAND_DIE_SENDING) {
+		finish_first(nand, die);
+		send_pages(nand, die);
+	} else {
+		/* A write has ended, or has been suspended and so is not running. */
+		make_ready(nand, die);
+		while (die->running != NULL) {
+			finish_first(nand, die);
+		}
 	}
-}
-
-static void
-on_suspended(struct event *event)
-{
-	make_ready(CONTAINER_OF(event, struct nand_die, event));
 }
 
 /* A host read has arrived at a die that is programming or erasing. */
-static void
-try_suspend(struct nand_die *die)
+static NOINLINE void
+try_suspend(struct nand *nand, struct nand_die *die)
 {
-	struct nand *nand = die->nand;
 	uint64_t now_ns = nand->events->now_ns, from_ns = MAX(now_ns, die->array_start_ns);
 	uint64_t remaining_ns = die->event.time_ns - from_ns;
 
@@ -153,37 +152,44 @@ try_suspend(struct nand_die *die)
 		return;
 	}
 	event_cancel(nand->events, &die->event);
-	TAILQ_CONCAT(&die->suspended, &die->running, link);
-	die->state = NAND_DIE_SUSPENDING;
+	die->suspended = die->running;
+	die->running = NULL;
 	die->remaining_ns = remaining_ns;
 	die->reads_while_suspended = 0;
 	die->suspends++;
 	nand->stats.suspends++;
-	event_schedule(nand->events, &die->event, from_ns - now_ns + nand->config->suspend_ns,
-		       on_suspended);
+	occupy(nand, die, NAND_DIE_SUSPENDING, from_ns - now_ns + nand->config->suspend_ns);
 }
 
-static void
-resume(struct nand_die *die)
+static inline void
+dequeue(struct nand_die *die, unsigned priority, struct nand_op *op)
 {
-	TAILQ_CONCAT(&die->running, &die->suspended, link);
-	die->state = NAND_DIE_WRITING;
-	event_schedule(die->nand->events, &die->event, die->remaining_ns, on_written);
+	struct nand_ops *queue = &die->queues[priority];
+
+	TAILQ_REMOVE(queue, op, link);
+	die->waiting ^= (uint32_t)TAILQ_EMPTY(queue) << priority;
+	op->queued = false;
+	op->partner = NULL;
 }
 
-void
+inline void
 nand_submit(struct nand *nand, struct nand_op *op)
 {
-	struct nand_die *die = &nand->dies[op->die];
+	uint32_t index = op->plane % nand->die_count, in_die = op->plane / nand->die_count;
+	struct nand_die *die = &nand->dies[index];
+	unsigned priority = op->priority;
 
+	op->die = index;
+	op->plane_bit = 1U << in_die;
 	op->queued = true;
-	TAILQ_INSERT_TAIL(&die->queues[op->priority], op, link);
+	TAILQ_INSERT_TAIL(&die->queues[priority], op, link);
+	die->waiting |= 1U << priority;
 	if (die->state == NAND_DIE_IDLE) {
 		die->channel->busy_dies++;
-		make_ready(die);
-	} else if (nand->config->suspend && die->state == NAND_DIE_WRITING &&
-		   op->priority == NAND_HOST_READ) {
-		try_suspend(die);
+		make_ready(nand, die);
+	} else if (priority == NAND_HOST_READ && nand->config->suspend &&
+		   die->state == NAND_DIE_WRITING) {
+		try_suspend(nand, die);
 	}
 }
 
@@ -193,140 +199,143 @@ nand_promote(struct nand *nand, struct nand_op *op, enum nand_priority priority)
 	if (priority >= op->priority) {
 		return;
 	}
-	if (op->queued) {
-		TAILQ_REMOVE(&nand->dies[op->die].queues[op->priority], op, link);
+	if (!op->queued) {
+		op->priority = priority;
+		return;
 	}
+	dequeue(&nand->dies[op->die], op->priority, op);
 	op->priority = priority;
-	if (op->queued) {
-		nand_submit(nand, op);
-	}
+	nand_submit(nand, op);
 }
 
 /* The most urgent queue with work, unless another has been overtaken too often. */
-static inline struct nand_ops *
-choose_queue(struct nand_die *die)
+static inline unsigned
+choose_queue(const struct nand *nand, struct nand_die *die)
 {
-	int chosen = -1;
+	unsigned chosen = __builtin_ctz(die->waiting);
 
-#pragma GCC unroll 3
-	for (int priority = 0; priority < NAND_PRIORITIES; priority++) {
-		if (TAILQ_EMPTY(&die->queues[priority])) {
+	if (likely(die->waiting == 1U << chosen)) {
+		memset(die->overtaken, 0, sizeof(die->overtaken));
+		return chosen;
+	}
+	for (unsigned priority = NAND_HOST_WRITE; priority < NAND_PRIORITIES; priority++) {
+		if (!(die->waiting >> priority & 1)) {
 			die->overtaken[priority] = 0;
-		} else if (chosen < 0) {
-			chosen = priority;
-		} else if (die->overtaken[priority]++ >= die->nand->config->max_overtakes) {
+		} else if (priority > chosen &&
+			   die->overtaken[priority]++ >= nand->config->max_overtakes) {
 			chosen = priority;
 			break;
 		}
 	}
-	if (chosen < 0) {
-		return NULL;
-	}
 	die->overtaken[chosen] = 0;
-	return &die->queues[chosen];
+	return chosen;
 }
 
+/* Add operations like the running one on other planes. None overtakes one on its own plane. */
 static inline void
-take(struct nand_die *die, struct nand_ops *queue, struct nand_op *op)
+take_partners(struct nand *nand, struct nand_die *die, unsigned priority)
 {
-	TAILQ_REMOVE(queue, op, link);
-	TAILQ_INSERT_TAIL(&die->running, op, link);
-	op->queued = false;
-}
-
-/* Add operations like `first` on the die's other planes. None overtakes one on its own plane. */
-static void
-take_partners(struct nand_die *die, struct nand_ops *queue, const struct nand_op *first)
-{
-	struct nand *nand = die->nand;
 	uint32_t planes = nand->config->planes, window = PARTNER_WINDOW * planes;
-	uint32_t seen = 1U << first->plane / nand->die_count;
-	struct nand_op *op = TAILQ_FIRST(queue), *next;
+	struct nand_op *last = die->running, *op = TAILQ_FIRST(&die->queues[priority]), *next;
+	uint32_t unseen = (1U << planes) - 1 - last->plane_bit;
 
-	for (; op != NULL && seen != (1U << planes) - 1 && window-- > 0; op = next) {
-		uint32_t bit = 1U << op->plane / nand->die_count;
+	for (; op != NULL && unseen != 0 && window-- > 0; op = next) {
+		uint32_t bit = op->plane_bit;
 
 		next = TAILQ_NEXT(op, link);
-		if (!(seen & bit) && op->kind == first->kind) {
-			take(die, queue, op);
+		if (unseen & bit && op->kind == last->kind) {
+			dequeue(die, priority, op);
+			last = last->partner = op;
 			nand->stats.multiplane++;
 		}
-		seen |= bit;
+		unseen &= ~bit;
 	}
 }
 
-static inline void
-start(struct nand_die *die, struct nand_ops *queue)
+static NOINLINE void
+start_writing(struct nand *nand, struct nand_die *die)
 {
-	const struct nand_config *config = die->nand->config;
-	struct event_queue *events = die->nand->events;
-	struct nand_op *first = TAILQ_FIRST(queue), *op;
 	uint64_t array_ns = 0, transfer_ns = 0;
 
-	take(die, queue, first);
-	if (config->planes > 1 && config->multiplane && !TAILQ_EMPTY(queue)) {
-		take_partners(die, queue, first);
-	}
-
-	if (first->kind == NAND_READ) {
-		TAILQ_FOREACH (op, &die->running, link) {
-			array_ns = MAX(array_ns, page_time(&config->read, op->page));
+	if (unlikely(die->running->kind == NAND_ERASE)) {
+		array_ns = nand->config->erase_ns;
+	} else {
+		for (struct nand_op *op = die->running; op != NULL; op = op->partner) {
+			op->start(op);
+			transfer_ns = book_channel(nand, die, op->bytes);
+			array_ns = MAX(array_ns, page_time(&nand->config->program, op->page));
 		}
-		die->state = NAND_DIE_READING;
-		event_schedule(events, &die->event, array_ns, on_sensed);
+	}
+	die->suspends = 0;
+	die->array_start_ns = nand->events->now_ns + transfer_ns;
+	occupy(nand, die, NAND_DIE_WRITING, transfer_ns + array_ns);
+}
+
+static ALWAYS_INLINE void
+start(struct nand *nand, struct nand_die *die, unsigned priority)
+{
+	const struct nand_config *config = nand->config;
+	struct nand_op *op = TAILQ_FIRST(&die->queues[priority]);
+	uint64_t array_ns;
+
+	dequeue(die, priority, op);
+	die->running = op;
+	if (!TAILQ_EMPTY(&die->queues[priority]) && config->multiplane) {
+		take_partners(nand, die, priority);
+	}
+	if (op->kind != NAND_READ) {
+		start_writing(nand, die);
 		return;
 	}
-
-	if (first->kind == NAND_ERASE) {
-		array_ns = config->erase_ns;
-	} else {
-		TAILQ_FOREACH (op, &die->running, link) {
-			op->start(op);
-			transfer_ns = book_channel(die, op->bytes);
-			array_ns = MAX(array_ns, page_time(&config->program, op->page));
-		}
+	array_ns = page_time(&config->read, op->page);
+	while (unlikely(config->read.count > 1) && (op = op->partner) != NULL) {
+		array_ns = MAX(array_ns, page_time(&config->read, op->page));
 	}
-	die->state = NAND_DIE_WRITING;
-	die->suspends = 0;
-	die->array_start_ns = events->now_ns + transfer_ns;
-	event_schedule(events, &die->event, transfer_ns + array_ns, on_written);
+	occupy(nand, die, NAND_DIE_SENSING, array_ns);
+}
+
+/* A die with a suspended write serves some host reads, and then goes back to it. */
+static NOINLINE void
+dispatch_suspended(struct nand *nand, struct nand_die *die)
+{
+	if (!TAILQ_EMPTY(&die->queues[NAND_HOST_READ]) &&
+	    die->reads_while_suspended++ < nand->config->max_overtakes) {
+		start(nand, die, NAND_HOST_READ);
+		return;
+	}
+	die->running = die->suspended;
+	die->suspended = NULL;
+	occupy(nand, die, NAND_DIE_WRITING, die->remaining_ns);
 }
 
 static inline void
-dispatch_die(struct nand *nand, struct nand_die *die)
+rest(struct nand *nand, struct nand_die *die)
 {
-	struct nand_ops *queue = &die->queues[NAND_HOST_READ];
-
-	if (likely(TAILQ_EMPTY(&die->suspended))) {
-		queue = choose_queue(die);
-	} else if (TAILQ_EMPTY(queue) ||
-		   die->reads_while_suspended++ >= nand->config->max_overtakes) {
-		resume(die);
-		return;
-	}
-
-	if (queue != NULL) {
-		start(die, queue);
-		return;
-	}
+	memset(die->overtaken, 0, sizeof(die->overtaken));
 	die->state = NAND_DIE_IDLE;
 	die->channel->busy_dies--;
-	if (nand->on_idle != NULL) {
+	if (unlikely(nand->on_idle != NULL)) {
 		nand->on_idle(nand->on_idle_arg, (uint32_t)(die - nand->dies));
 	}
 }
 
-NOINLINE void
+inline void
 nand_dispatch(struct nand *nand)
 {
-	while (nand->ready != NULL) {
-		struct nand_die *die = nand->ready;
+	struct nand_die *die;
 
+	while ((die = nand->ready) != NULL) {
 		nand->ready = die->next_ready;
-		if (nand->ready == NULL) {
+		if (likely(die->next_ready == NULL)) {
 			nand->ready_tail = &nand->ready;
 		}
-		dispatch_die(nand, die);
+		if (unlikely(die->suspended != NULL)) {
+			dispatch_suspended(nand, die);
+		} else if (die->waiting != 0) {
+			start(nand, die, choose_queue(nand, die));
+		} else {
+			rest(nand, die);
+		}
 	}
 }
 

@@ -53,12 +53,14 @@ enum nand_priority {
 
 struct nand_op {
 	TAILQ_ENTRY(nand_op) link;
+	struct nand_op *partner;	   /* once started: the next that runs with it */
 	void (*start)(struct nand_op *op); /* programs only: it sets `page` */
 	void (*done)(struct nand_op *op);
 	uint32_t plane;
-	uint32_t die;
-	uint32_t page;	/* in its block, which gives its type */
-	uint32_t bytes; /* to move over the channel */
+	uint32_t die;	    /* which nand_submit() works out, as it does plane_bit */
+	uint32_t page;	    /* in its block, which gives its type */
+	uint32_t bytes;	    /* to move over the channel */
+	uint16_t plane_bit; /* within its die */
 	uint8_t kind;
 	uint8_t priority;
 	bool queued;
@@ -69,7 +71,8 @@ TAILQ_HEAD(nand_ops, nand_op);
 enum nand_die_state {
 	NAND_DIE_IDLE,
 	NAND_DIE_READY, /* in the ready list, to choose its next operation */
-	NAND_DIE_READING,
+	NAND_DIE_SENSING,
+	NAND_DIE_SENDING, /* what it has sensed, over the channel */
 	NAND_DIE_WRITING, /* a program or an erase */
 	NAND_DIE_SUSPENDING,
 };
@@ -79,13 +82,14 @@ struct nand_die {
 	struct nand *nand;
 	struct nand_channel *channel;
 	struct nand_die *next_ready;
+	struct nand_op *running;
+	struct nand_op *suspended;
 	enum nand_die_state state;
-	struct nand_ops running;
-	struct nand_ops queues[NAND_PRIORITIES];
+	uint32_t waiting;		     /* a bit for each queue that has work */
 	uint32_t overtaken[NAND_PRIORITIES]; /* times that each queue's head was passed over */
+	struct nand_ops queues[NAND_PRIORITIES];
 
 	uint64_t array_start_ns; /* when the running program has its data */
-	struct nand_ops suspended;
 	uint64_t remaining_ns;
 	uint32_t suspends;
 	uint32_t reads_while_suspended;
@@ -144,6 +148,9 @@ void nand_promote(struct nand *nand, struct nand_op *op, enum nand_priority prio
  * once competes by priority and can share a page or a multi-plane operation.
  */
 void nand_dispatch(struct nand *nand);
+
+/* What every die's event runs. */
+void nand_on_event(struct event *event);
 
 /* Bytes a second, with every die reading whole pages. */
 uint64_t nand_read_bandwidth(const struct nand_config *config);

@@ -15,7 +15,7 @@ command_in(struct event *event)
 }
 
 /* Go on with `next` after `delay_ns`. */
-static inline void
+static ALWAYS_INLINE void
 after(struct cachessd_device *device, struct command *command, uint64_t delay_ns, event_fn next)
 {
 	if (delay_ns == 0) {
@@ -56,20 +56,21 @@ complete(struct event *event)
 	struct command *command = command_in(event);
 	struct cachessd_request *request = request_of(command);
 	struct cachessd_device *device = command->device;
+	const uint64_t now_ns = device->events.now_ns;
+	const enum cachessd_op op = request->op;
 
-	request->complete_ns = device->events.now_ns;
+	request->complete_ns = now_ns;
 	if (unlikely(device->settings.check) && device->failure.message[0] != '\0') {
 		request->status = -EIO;
 	}
-	device->stats.requests[request->op]++;
-	device->stats.bytes[request->op] += request->length;
-	if (request->op <= CACHESSD_OP_WRITE) {
-		cachessd_histogram_add(&device->stats.latency[request->op],
-				       request->complete_ns - request->arrival_ns);
+	device->stats.requests[op]++;
+	device->stats.bytes[op] += request->length;
+	if (likely(op <= CACHESSD_OP_WRITE)) {
+		cachessd_histogram_add(&device->stats.latency[op], now_ns - request->arrival_ns);
 	}
-	if (--device->inside == 0) {
-		device->past.busy_ns += device->events.now_ns - device->busy_since_ns;
-	}
+	device->past.busy_ns += now_ns - device->busy_since_ns;
+	device->busy_since_ns = now_ns;
+	device->inside--;
 	STAILQ_INSERT_TAIL(&device->finished, command, link);
 }
 
@@ -131,21 +132,43 @@ start(struct event *event)
 	STAILQ_INSERT_TAIL(&device->blocked, command, link);
 }
 
+static ALWAYS_INLINE void
+settle(struct cachessd_device *device)
+{
+	buffer_settle(&device->buffer);
+	nand_dispatch(&device->nand);
+}
+
+NOINLINE void
+controller_settle(struct cachessd_device *device)
+{
+	settle(device);
+}
+
+static NOINLINE void
+start_at_once(struct command *command)
+{
+	start(&command->event);
+	controller_settle(command->device);
+}
+
 static inline void
 admit(struct cachessd_device *device, struct command *command)
 {
 	const struct cachessd_request *request = request_of(command);
+	const uint64_t now_ns = device->events.now_ns, busy_since_ns = device->busy_since_ns;
 	uint64_t delay_ns = request->op == CACHESSD_OP_READ ? device->settings.read_ns
 							    : device->settings.write_ns;
 
 	if (request->op == CACHESSD_OP_WRITE) {
 		delay_ns = book_link(device, request, book_write_turn(device) + delay_ns);
 	}
-	if (device->inside++ == 0) {
-		device->busy_since_ns = device->events.now_ns;
+	device->busy_since_ns = toss_up(device->inside++ == 0) ? now_ns : busy_since_ns;
+	if (likely(delay_ns > 0)) {
+		event_schedule(&device->events, &command->event, delay_ns, start);
+	} else {
+		start_at_once(command);
 	}
-	after(device, command, delay_ns, start);
-	buffer_settle(&device->buffer);
 }
 
 static inline bool
@@ -154,20 +177,38 @@ has_place(const struct cachessd_device *device)
 	return device->inside < device->settings.queue_depth;
 }
 
-void
-cachessd_device_advance(struct cachessd_device *device, uint64_t now_ns)
+/* The two commonest are named, since a CPU foresees a branch better than a call by pointer. */
+static ALWAYS_INLINE void
+run_event(struct event *event)
+{
+	if (event->run == nand_on_event) {
+		nand_on_event(event);
+	} else if (event->run == start) {
+		start(event);
+	} else {
+		event->run(event);
+	}
+}
+
+/* Run up to `now_ns`, or with `waiting` only to the time at which a request finishes. */
+static ALWAYS_INLINE void
+run_until(struct cachessd_device *device, uint64_t now_ns, bool waiting)
 {
 	struct event_queue *events = &device->events;
 
 	now_ns = MIN(MAX(now_ns, events->now_ns), EVENT_NEVER - 1);
 	for (;;) {
+		if (waiting &&
+		    (!STAILQ_EMPTY(&device->finished) || events->next_ns == EVENT_NEVER)) {
+			now_ns = events->now_ns;
+		}
 		/* A waiting request enters after the events of its time, as a new one would. */
 		if (unlikely(!STAILQ_EMPTY(&device->outside)) && has_place(device) &&
 		    events->next_ns > events->now_ns) {
 			admit(device, command_pop(&device->outside));
 		} else if (events->next_ns <= now_ns) {
-			event_run_next(events);
-			buffer_settle(&device->buffer);
+			run_event(event_take(events));
+			settle(device);
 		} else {
 			break;
 		}
@@ -175,19 +216,33 @@ cachessd_device_advance(struct cachessd_device *device, uint64_t now_ns)
 	events->now_ns = now_ns;
 }
 
-void
+NOINLINE FLATTEN void
+cachessd_device_advance(struct cachessd_device *device, uint64_t now_ns)
+{
+	run_until(device, now_ns, false);
+}
+
+NOINLINE FLATTEN void
+cachessd_device_wait(struct cachessd_device *device, uint64_t limit_ns)
+{
+	run_until(device, limit_ns, true);
+}
+
+inline void
 cachessd_device_submit(struct cachessd_device *device, struct cachessd_request *request,
 		       uint64_t now_ns)
 {
 	struct command *command = command_of(request);
-	uint64_t capacity = device->info.capacity_bytes;
-	unsigned shift = device->buffer.unit_shift;
+	uint64_t capacity;
+	unsigned shift;
 
 	/* The caller has often just brought the device to this time. */
-	if (now_ns != device->events.now_ns || device->events.next_ns <= now_ns ||
-	    !STAILQ_EMPTY(&device->outside)) {
+	if (unlikely(now_ns != device->events.now_ns || device->events.next_ns <= now_ns ||
+		     !STAILQ_EMPTY(&device->outside))) {
 		cachessd_device_advance(device, now_ns);
 	}
+	capacity = device->info.capacity_bytes;
+	shift = device->buffer.unit_shift;
 	command->device = device;
 	request->arrival_ns = MIN(request->arrival_ns, device->events.now_ns);
 	request->status = 0;
@@ -212,6 +267,14 @@ cachessd_device_submit(struct cachessd_device *device, struct cachessd_request *
 	}
 }
 
+static void
+cancel_if_command(struct event *event, void *timed)
+{
+	if (event->run == start || event->run == send_to_host || event->run == complete) {
+		command_cancel(command_in(event), timed);
+	}
+}
+
 /* Cancel the commands that wait for firmware or the link, which only their events lead to. */
 static void
 cancel_timed(struct event_queue *events, struct command_queue *cancelled)
@@ -219,13 +282,7 @@ cancel_timed(struct event_queue *events, struct command_queue *cancelled)
 	struct command_queue timed = STAILQ_HEAD_INITIALIZER(timed);
 	struct command *command;
 
-	for (uint32_t chain = 0; chain < events->chains; chain++) {
-		for (struct event *at = events->heap[chain]; at != NULL; at = at->next) {
-			if (at->run == start || at->run == send_to_host || at->run == complete) {
-				command_cancel(command_in(at), &timed);
-			}
-		}
-	}
+	event_each(events, cancel_if_command, &timed);
 	STAILQ_FOREACH (command, &timed, link) {
 		event_cancel(events, &command->event);
 	}

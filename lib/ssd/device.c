@@ -69,7 +69,7 @@ take_config(struct cachessd_device *device, struct cachessd_config *config,
 	device->config = config;
 	device->settings = config->settings;
 	buffer_install(&device->buffer, policies);
-	buffer_settle(&device->buffer);
+	controller_settle(device);
 	cachessd_config_destroy(old);
 	return 0;
 }

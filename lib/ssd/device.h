@@ -25,7 +25,7 @@ struct cachessd_device {
 	struct buffer buffer;
 
 	uint32_t inside;
-	uint64_t busy_since_ns; /* when `inside` last rose from 0 */
+	uint64_t busy_since_ns; /* while any is inside, past.busy_ns is counted up to here */
 	struct command_queue outside;
 	struct command_queue blocked;
 	struct command_queue finished;
@@ -53,6 +53,9 @@ int device_make(const struct cachessd_config *config, device_fill_fn fill, void 
 
 /* The buffer is through with a command, which is done after `delay_ns`. */
 void controller_buffer_done(struct command *command, uint64_t delay_ns);
+
+/* Carry on with whatever the last input or event made possible. */
+void controller_settle(struct cachessd_device *device);
 
 /* Finish every request, inside or waiting, with -ECANCELED, and cut the buffer's power. */
 void controller_power_cut(struct cachessd_device *device);

@@ -52,7 +52,7 @@ cachessd_device_power_cut(struct cachessd_device *device, uint64_t now_ns)
 	controller_power_cut(device);
 	device->past.power_cycles++;
 	device->past.unsafe_shutdowns++;
-	buffer_settle(&device->buffer);
+	controller_settle(device);
 }
 
 void

@@ -106,7 +106,7 @@ static void
 shut_down(struct cachessd_device *device)
 {
 	buffer_shut_down(&device->buffer);
-	buffer_settle(&device->buffer);
+	controller_settle(device);
 	while (device->buffer.destages.used > 0) {
 		run_next_events(device);
 	}

@@ -54,6 +54,12 @@ void cachessd_device_submit(struct cachessd_device *device, struct cachessd_requ
 /* Run every event due by `now_ns`. */
 void cachessd_device_advance(struct cachessd_device *device, uint64_t now_ns);
 
+/*
+ * The same up to `limit_ns`, but stop at the first time at which there is a request to reap, or
+ * no event is left.
+ */
+void cachessd_device_wait(struct cachessd_device *device, uint64_t limit_ns);
+
 /* The next finished request, in order of completion, or NULL. */
 struct cachessd_request *cachessd_device_reap(struct cachessd_device *device);
 

@@ -40,6 +40,10 @@ lru_evict(void *self, const struct cachessd_access *access)
 	struct lru *lru = self;
 
 	cachessd_evict(lru->view, lru->order.head, CACHESSD_NONE);
+	if (lru->order.count >= 2) {
+		/* The next eviction will write there. */
+		__builtin_prefetch(&lru->links[lru->links[lru->order.head].next]);
+	}
 }
 
 static void

@@ -13,12 +13,11 @@ struct probe {
 	bool pending;
 };
 
-static struct probe *g_ran;
-
 static void
-note_run(struct event *event)
+count_probe(struct event *event, void *count)
 {
-	g_ran = CONTAINER_OF(event, struct probe, event);
+	CU_ASSERT(CONTAINER_OF(event, struct probe, event)->pending);
+	++*(uint64_t *)count;
 }
 
 static struct probe *
@@ -35,37 +34,53 @@ earliest(struct probe *probes)
 	return best;
 }
 
-/* Few delays make long chains and many ties; many delays make lanes collide. */
+static void
+compare_with_a_plain_scan(uint64_t delays, uint64_t grain_ns)
+{
+	struct probe probes[EVENTS] = {0};
+	struct event_queue queue;
+	uint64_t seed = delays + grain_ns, pending = 0, seen = 0;
+
+	UT_REQUIRE(event_queue_init(&queue, EVENTS) == 0);
+	for (uint64_t step = 0; step < 10000; step++) {
+		/* Fewer probes at times, so that the queue runs empty. */
+		struct probe *probe = &probes[random_below(&seed, step & 1024 ? 2 : EVENTS)];
+		struct probe *first = earliest(probes);
+
+		UT_EQUAL(queue.next_ns, first == NULL ? EVENT_NEVER : first->due_ns);
+		if (!probe->pending) {
+			uint64_t delay_ns = random_below(&seed, delays) * grain_ns;
+
+			*probe = (struct probe){{0}, queue.now_ns + delay_ns, step, true};
+			event_schedule(&queue, &probe->event, delay_ns, NULL);
+			pending++;
+			continue;
+		}
+		if (random_below(&seed, 4) == 0) {
+			event_cancel(&queue, &probe->event);
+			probe->pending = false;
+		} else {
+			UT_REQUIRE(event_take(&queue) == &first->event);
+			UT_EQUAL(queue.now_ns, first->due_ns);
+			first->pending = false;
+		}
+		pending--;
+	}
+	event_each(&queue, count_probe, &seen);
+	UT_EQUAL(seen, pending);
+	event_queue_fini(&queue);
+}
+
+/* Few delays make ties. The grains crowd a bucket, sweep the wheel, and straddle its horizon. */
 static void
 runs_by_time_then_order_like_a_plain_scan(void)
 {
+	static const uint64_t grains_ns[] = {7, 4200, EVENT_HORIZON_NS / 8, EVENT_HORIZON_NS - 1};
+
 	for (uint64_t delays = 1; delays <= 1000; delays *= 10) {
-		struct probe probes[EVENTS] = {0};
-		struct event_queue queue;
-		uint64_t seed = delays;
-
-		UT_REQUIRE(event_queue_init(&queue, EVENTS) == 0);
-		for (uint64_t step = 0; step < 30000; step++) {
-			struct probe *probe = &probes[random_below(&seed, EVENTS)], *first;
-
-			if (!probe->pending) {
-				uint64_t delay_ns = random_below(&seed, delays) * 7;
-
-				*probe = (struct probe){{0}, queue.now_ns + delay_ns, step, true};
-				event_schedule(&queue, &probe->event, delay_ns, note_run);
-			} else if (random_below(&seed, 4) == 0) {
-				event_cancel(&queue, &probe->event);
-				probe->pending = false;
-			} else {
-				first = earliest(probes);
-				event_run_next(&queue);
-				UT_REQUIRE(g_ran == first && queue.now_ns == first->due_ns);
-				first->pending = false;
-			}
-			first = earliest(probes);
-			UT_EQUAL(queue.next_ns, first == NULL ? EVENT_NEVER : first->due_ns);
+		for (size_t i = 0; i < COUNT_OF(grains_ns); i++) {
+			compare_with_a_plain_scan(delays, grains_ns[i]);
 		}
-		event_queue_fini(&queue);
 	}
 }
 

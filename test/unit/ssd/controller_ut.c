@@ -37,6 +37,30 @@ the_host_link_is_shared_in_each_direction(void)
 }
 
 static void
+waiting_stops_at_a_finish_a_limit_or_the_last_event(void)
+{
+	struct cachessd_device *device = drive_open(DRIVE_SMALL);
+	struct cachessd_request requests[3];
+
+	/* The first two are on different channels, and the third waits for the first's die. */
+	drive_submit(device, &requests[0], CACHESSD_OP_READ, 0, DRIVE_UNIT);
+	drive_submit(device, &requests[1], CACHESSD_OP_READ, DRIVE_UNIT, DRIVE_UNIT);
+	drive_submit(device, &requests[2], CACHESSD_OP_READ, 4 * DRIVE_UNIT, DRIVE_UNIT);
+	cachessd_device_wait(device, READ - 1);
+	UT_EQUAL(cachessd_device_now(device), READ - 1);
+	CU_ASSERT_PTR_NULL(cachessd_device_reap(device));
+
+	for (size_t i = 0; i < COUNT_OF(requests); i++) {
+		cachessd_device_wait(device, CACHESSD_NEVER);
+		UT_EQUAL(cachessd_device_now(device), i < 2 ? READ : 2 * READ);
+		CU_ASSERT_PTR_EQUAL(cachessd_device_reap(device), &requests[i]);
+	}
+	cachessd_device_wait(device, CACHESSD_NEVER);
+	UT_EQUAL(cachessd_device_now(device), 2 * READ);
+	drive_close(device);
+}
+
+static void
 a_request_outside_the_drive_comes_back_at_once(void)
 {
 	struct cachessd_device *device = drive_open(DRIVE_SMALL);
@@ -114,6 +138,7 @@ a_reset_zeroes_counters_and_restarts_the_clock(void)
 
 UT_MAIN(UT_TEST(latency_counts_the_wait_outside),
 	UT_TEST(the_host_link_is_shared_in_each_direction),
+	UT_TEST(waiting_stops_at_a_finish_a_limit_or_the_last_event),
 	UT_TEST(a_request_outside_the_drive_comes_back_at_once),
 	UT_TEST(neither_polling_nor_holding_back_changes_a_time),
 	UT_TEST(a_reset_zeroes_counters_and_restarts_the_clock))

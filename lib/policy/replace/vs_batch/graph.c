@@ -356,7 +356,7 @@ look_far(struct vs_graph *graph, struct gaze *gaze)
 }
 
 /* Write edges from `out` on in the direction of `step`, and return where the next would go. */
-static inline __attribute__((always_inline)) struct vs_edge *
+static ALWAYS_INLINE struct vs_edge *
 look(struct vs_graph *graph, uint32_t place, int step, bool far, struct vs_edge *out)
 {
 	const struct vs_leaf *leaf = &graph->leaves[place / LEAF_UNITS];
