@@ -36,6 +36,8 @@ ratio(uint64_t a, uint64_t b)
 	return b == 0 ? 0 : (double)a / (double)b;
 }
 
+#define CACHE_LINE 64
+
 /* Start to bring `address` into the CPU's caches. */
 static inline void
 cache_warm(const void *address)

@@ -42,7 +42,7 @@ struct slot {
 	struct fetch *fetch;
 };
 
-_Static_assert(sizeof(struct slot) <= 64, "a slot should take one cache line");
+_Static_assert(sizeof(struct slot) <= CACHE_LINE, "a slot should take one cache line");
 
 struct waiter {
 	struct waiter *next;

@@ -208,6 +208,9 @@ run_trial(uint32_t seed, const struct vs_rules *rules)
 		uint32_t unit = (uint32_t)random_below(&t->random, span + 1ULL);
 		uint64_t dice = random_below(&t->random, 1000);
 
+		if (seed % 2 == 1 && step % 16 == 0) {
+			vs_graph_prepare(&t->graph);
+		}
 		if (dice < 3) {
 			rebuild(t);
 		} else if (dice == 3) {

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 
 int
-vs_directory_init(struct vs_directory *directory, uint32_t units, uint32_t capacity)
+vs_directory_init(struct vs_directory *directory, uint32_t limit, uint32_t capacity)
 {
-	uint64_t words = units;
+	uint64_t words = limit;
 
 	*directory = (struct vs_directory){0};
 	for (int level = 0; level < VS_DIRECTORY_LEVELS; level++) {
@@ -60,10 +60,10 @@ highest_bit(uint64_t word)
 }
 
 uint32_t
-vs_directory_floor(const struct vs_directory *directory, uint32_t unit)
+vs_directory_floor(const struct vs_directory *directory, uint32_t key)
 {
-	uint64_t below = directory->bits[0][unit / 64] & UINT64_MAX >> (63 - unit % 64);
-	uint32_t at = unit;
+	uint64_t below = directory->bits[0][key / 64] & UINT64_MAX >> (63 - key % 64);
+	uint32_t at = key;
 	int level = 0;
 
 	while (below == 0) {

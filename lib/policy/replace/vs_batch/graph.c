@@ -6,6 +6,7 @@
  * only starts a new epoch. The first call of an epoch that needs a leaf freezes it: it copies
  * the leaf, with its units' counts, before anything changes them. The frozen leaves and those
  * not yet touched are together an exact snapshot, from which a row is computed on demand.
+ * Freezing a leaf sooner changes no answer, so spare time can go to that.
  */
 
 #include "policy/replace/vs_batch/graph.h"
@@ -18,6 +19,9 @@
 
 /* Any two leaves in a row hold more than half of this between them, and only a sole one none. */
 #define LEAF_UNITS 64
+
+/* The directory has the last leaf whose fence is in each group of this many units. */
+#define GROUP_UNITS 64
 
 /* Edges a slot that are remembered. A row that finds no room is computed at each use. */
 #define ROW_ROOM 8
@@ -62,7 +66,7 @@ vs_graph_init(struct vs_graph *graph, const struct vs_rules *rules, uint32_t slo
 		.rows_size = slots * ROW_ROOM,
 	};
 	if (graph->nodes == NULL || graph->leaves == NULL || graph->rows == NULL ||
-	    vs_directory_init(&graph->directory, units, leaves) != 0) {
+	    vs_directory_init(&graph->directory, units / GROUP_UNITS + 1, leaves) != 0) {
 		return -ENOMEM;
 	}
 	graph->leaves[0].live.beside[LEFT] = graph->leaves[0].live.beside[RIGHT] = CACHESSD_NONE;
@@ -83,6 +87,8 @@ void
 vs_graph_rebuild(struct vs_graph *graph)
 {
 	graph->epoch++;
+	/* So that a leaf is frozen early at most once for each unit that has left. */
+	graph->to_prepare = graph->departed >= graph->leaves_touched ? graph->leaves_touched : 0;
 	graph->members = graph->units;
 	graph->departed = 0;
 	graph->rows_used = 0;
@@ -126,7 +132,41 @@ open_node(struct vs_graph *graph, uint32_t slot)
 	return &graph->nodes[slot];
 }
 
+void
+vs_graph_prepare(struct vs_graph *graph)
+{
+	if (graph->to_prepare > 0) {
+		open_leaf(graph, --graph->to_prepare);
+	}
+}
+
 /* Keeping the units sorted */
+
+static inline uint32_t
+find_leaf(const struct vs_graph *graph, uint32_t unit)
+{
+	uint32_t leaf = vs_directory_floor(&graph->directory, unit / GROUP_UNITS);
+
+	while (unlikely(graph->leaves[leaf].fence > unit)) {
+		leaf = graph->leaves[leaf].live.beside[LEFT];
+	}
+	return leaf;
+}
+
+static inline uint32_t
+group_of(const struct vs_graph *graph, uint32_t leaf)
+{
+	return leaf == CACHESSD_NONE ? CACHESSD_NONE : graph->leaves[leaf].fence / GROUP_UNITS;
+}
+
+/* Put a leaf in the directory, if it is the last of its group. */
+static void
+publish(struct vs_graph *graph, uint32_t leaf)
+{
+	if (group_of(graph, graph->leaves[leaf].live.beside[RIGHT]) != group_of(graph, leaf)) {
+		vs_directory_put(&graph->directory, group_of(graph, leaf), leaf);
+	}
+}
 
 static void
 chain(struct vs_graph *graph, uint32_t left, uint32_t right)
@@ -164,7 +204,7 @@ split(struct vs_graph *graph, uint32_t left)
 	chain(graph, right, graph->leaves[left].live.beside[RIGHT]);
 	chain(graph, left, right);
 	graph->leaves[right].fence = graph->leaves[right].live.entries[0].unit;
-	vs_directory_put(&graph->directory, graph->leaves[right].fence, right);
+	publish(graph, right);
 }
 
 static bool
@@ -183,7 +223,10 @@ merge_if_sparse(struct vs_graph *graph, uint32_t left, uint32_t right)
 	}
 	hand_over(graph, right, 0, left);
 	chain(graph, left, leaves[right].live.beside[RIGHT]);
-	vs_directory_remove(&graph->directory, leaves[right].fence);
+	if (group_of(graph, leaves[right].live.beside[RIGHT]) != group_of(graph, right)) {
+		vs_directory_remove(&graph->directory, group_of(graph, right));
+		publish(graph, left);
+	}
 	leaves[right].live.beside[RIGHT] = graph->free_leaf;
 	graph->free_leaf = right;
 	return true;
@@ -204,12 +247,12 @@ search(const struct run *run, uint32_t unit)
 void
 vs_graph_insert(struct vs_graph *graph, uint32_t slot, uint32_t unit, uint32_t count)
 {
-	uint32_t leaf = vs_directory_floor(&graph->directory, unit), at;
+	uint32_t leaf = find_leaf(graph, unit), at;
 	struct run *run;
 
 	if (graph->leaves[leaf].live.size == LEAF_UNITS) {
 		split(graph, leaf);
-		leaf = vs_directory_floor(&graph->directory, unit);
+		leaf = find_leaf(graph, unit);
 	}
 	run = &open_leaf(graph, leaf)->live;
 	at = search(run, unit);
@@ -235,6 +278,37 @@ vs_graph_remove(struct vs_graph *graph, uint32_t slot, uint32_t unit)
 	graph->departed += node->place != CACHESSD_NONE;
 	node->place = CACHESSD_NONE;
 	graph->units--;
+}
+
+static inline void
+expect_bytes(const void *start, size_t size)
+{
+	for (size_t at = 0; at < size; at += CACHE_LINE) {
+		cache_warm((const char *)start + at);
+	}
+}
+
+void
+vs_graph_expect_unit(const struct vs_graph *graph, uint32_t unit)
+{
+	expect_bytes(&graph->leaves[vs_directory_floor(&graph->directory, unit / GROUP_UNITS)],
+		     offsetof(struct vs_leaf, frozen));
+}
+
+void
+vs_graph_expect_victims(const struct vs_graph *graph, uint32_t slot, uint32_t next)
+{
+	const struct vs_node *node = &graph->nodes[slot];
+
+	expect_bytes(&graph->leaves[node->leaf], offsetof(struct vs_leaf, frozen));
+	if (node->place != CACHESSD_NONE) {
+		const struct vs_leaf *leaf = &graph->leaves[node->place / LEAF_UNITS];
+
+		cache_warm(&leaf->frozen);
+		cache_warm(&leaf->frozen.entries[node->place % LEAF_UNITS]);
+		cache_warm(&leaf->heights[node->place % LEAF_UNITS]);
+	}
+	cache_warm(&graph->nodes[next]);
 }
 
 void

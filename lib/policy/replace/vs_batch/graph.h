@@ -54,7 +54,8 @@ struct vs_graph {
 	struct vs_leaf *leaves;
 	uint32_t leaves_touched;
 	uint32_t free_leaf;
-	struct vs_directory directory; /* the leaves by their fences */
+	uint32_t to_prepare;	       /* calls of vs_graph_prepare() that still have work */
+	struct vs_directory directory; /* finds a unit's leaf */
 
 	struct vs_edge *rows; /* those computed since the last rebuild, while there is room */
 	uint32_t rows_used;
@@ -71,10 +72,19 @@ void vs_graph_fini(struct vs_graph *graph);
 void vs_graph_insert(struct vs_graph *graph, uint32_t slot, uint32_t unit, uint32_t count);
 void vs_graph_remove(struct vs_graph *graph, uint32_t slot, uint32_t unit);
 
+/* Warm the CPU's caches for an insert of `unit`. */
+void vs_graph_expect_unit(const struct vs_graph *graph, uint32_t unit);
+
+/* The same for the row and removal of `slot`, and a turn later of `next`. */
+void vs_graph_expect_victims(const struct vs_graph *graph, uint32_t slot, uint32_t next);
+
 /* Count an access, for the next rebuild. */
 void vs_graph_count(struct vs_graph *graph, uint32_t slot);
 
 void vs_graph_rebuild(struct vs_graph *graph);
+
+/* Do a little of the work that a rebuild leaves to later calls. */
+void vs_graph_prepare(struct vs_graph *graph);
 
 /* The edges from `slot`, in order of address. They last until the next row or rebuild. */
 const struct vs_edge *vs_graph_row(struct vs_graph *graph, uint32_t slot);

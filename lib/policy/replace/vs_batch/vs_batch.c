@@ -171,11 +171,30 @@ demote_if_drained(struct vs_batch *vs)
 
 /* Rebuilding */
 
+/*
+ * Commands wait out a rebuild, and then come all at once. So the graph does its work a leaf at a
+ * time meanwhile, when a live drive has little else to do.
+ */
+static void
+vs_batch_timer(void *self)
+{
+	struct vs_batch *vs = self;
+
+	vs_graph_prepare(&vs->graph);
+	if (vs->graph.to_prepare > 0) {
+		cachessd_set_timer(vs->view,
+				   vs->rebuild_ns * vs->graph.members / vs->graph.leaves_touched);
+	}
+}
+
 static void
 rebuild(struct vs_batch *vs)
 {
 	vs_graph_rebuild(&vs->graph);
 	cachessd_charge(vs->view, vs->rebuild_ns * vs->graph.members);
+	if (vs->rebuild_ns > 0) {
+		vs_batch_timer(vs);
+	}
 	vs->started = true;
 	vs->written_bytes = 0;
 	vs->rebuilds++;
@@ -330,6 +349,20 @@ largest_batch(enum batch_limit limit, uint32_t idle)
 	}
 }
 
+/* Warm the CPU's caches for the next eviction. */
+static inline void
+expect_victims(struct vs_batch *vs)
+{
+	const struct cachessd_list *list = list_at(vs, EVICTION);
+
+	if (list->count >= 2) {
+		uint32_t next = vs->links[list->head].next;
+
+		vs_graph_expect_victims(&vs->graph, list->head, next);
+		cache_warm(&vs->links[next]);
+	}
+}
+
 static void
 vs_batch_evict(void *self, const struct cachessd_access *access)
 {
@@ -340,6 +373,7 @@ vs_batch_evict(void *self, const struct cachessd_access *access)
 	if (unlikely(!vs->started)) {
 		rebuild(vs);
 	}
+	vs_graph_expect_unit(&vs->graph, access->unit);
 	batch[0] = list_at(vs, EVICTION)->head;
 	if (vs->plus) {
 		size = find_companions(vs, batch);
@@ -359,6 +393,7 @@ vs_batch_evict(void *self, const struct cachessd_access *access)
 		cachessd_evict(vs->view, batch[i], channel);
 	}
 
+	expect_victims(vs);
 	vs->batches++;
 	vs->batch_units += size;
 	vs->max_batch = MAX(vs->max_batch, size);
@@ -461,6 +496,7 @@ static const struct cachessd_profile g_plus_schemes[] = {
 #define SHARED_MEMBERS                                                                             \
 	.kind = CACHESSD_POLICY_REPLACE, .state_size = sizeof(struct vs_batch),                    \
 	.counters = g_counters, .fini = vs_batch_fini, .metadata_bytes = vs_batch_metadata_bytes,  \
+	.timer = vs_batch_timer,                                                                   \
 	.replace = {.evict = vs_batch_evict,                                                       \
 		    .insert = vs_batch_insert,                                                     \
 		    .hit = vs_batch_hit,                                                           \
