@@ -245,7 +245,7 @@ take_record(struct cachessd_trace *trace, struct trace_file *file, struct caches
 }
 
 /*
- * The same for up to `room` requests at once, from the midst of a trace that is one whole file.
+ * The same for up to `room` requests at once, from the midst of a trace that is one file.
  * Returns how many, which may be none, or an error.
  */
 static int
@@ -257,12 +257,18 @@ take_run(struct cachessd_trace *trace, struct cachessd_record *records, uint32_t
 	uint32_t count = MIN(reader_settled(&file->reader), room);
 	uint64_t shift_ns = file->shift_ns - trace->pass.first_kept_ns, last_ns;
 
+	/* The request that ends a cut is left to take_record(). */
+	if (trace->options.limit != 0) {
+		count = MIN(count, trace->options.limit - trace->pass.kept - 1);
+	}
 	/* Only a recording has other records than requests, and it hands those over one by one. */
 	if (count < 2) {
 		return 0;
 	}
 	last_ns = run[count - 1].time_ns + file->shift_ns;
-	if (last_ns - trace->pass.origin_ns > CACHESSD_TRACE_MAX_TIME) {
+	if (last_ns - trace->pass.origin_ns > CACHESSD_TRACE_MAX_TIME ||
+	    (trace->options.until_ns != 0 &&
+	     last_ns - trace->pass.origin_ns >= trace->options.until_ns)) {
 		return 0;
 	}
 	for (uint32_t i = 0; i < count; i++) {
@@ -319,7 +325,7 @@ cachessd_trace_read(struct cachessd_trace *trace, struct cachessd_record *record
 		struct trace_file *file;
 		int rc = 0;
 
-		if (trace->count == 1 && !trace->cut && trace->pass.kept > 0) {
+		if (trace->count == 1 && trace->pass.kept > 0) {
 			rc = take_run(trace, &records[done], count - done, error);
 		}
 		if (rc > 0) {

@@ -65,6 +65,26 @@ cuts_and_combines(void)
 	}
 }
 
+/* Past the window that puts records in order, they are taken in runs. */
+static void
+cuts_a_long_trace_at_the_very_request(void)
+{
+	for (size_t i = 0; i < 10000; i++) {
+		g_made[i] =
+			(struct cachessd_record){.time_ns = 7 + i * 10, .offset = i, .length = 1};
+	}
+	as_native(10000);
+	for (uint64_t end = 5000; end < 5300; end += 23) {
+		read_bytes(text(g_text), OPTIONS(.skip = 3, .limit = end - 3));
+		UT_EQUAL(g.count, end - 3);
+		read_bytes(text(g_text), OPTIONS(.from_ns = 30, .until_ns = end * 10));
+		UT_EQUAL(g.count, end - 3);
+		for (size_t i = 0; i < g.count; i++) {
+			UT_REQUIRE(g.records[i].offset == i + 3 && g.records[i].time_ns == i * 10);
+		}
+	}
+}
+
 static void
 orders_what_it_can_and_clamps_the_rest(void)
 {
@@ -289,7 +309,7 @@ labels_match_a_search_ahead(void)
 	cachessd_labels_destroy(labels);
 }
 
-UT_MAIN(UT_TEST(cuts_and_combines), UT_TEST(orders_what_it_can_and_clamps_the_rest),
-	UT_TEST(round_trips_through_every_writer), UT_TEST(says_what_a_writer_cannot_keep),
-	UT_TEST(keeps_wraps_or_names_the_capacity),
+UT_MAIN(UT_TEST(cuts_and_combines), UT_TEST(cuts_a_long_trace_at_the_very_request),
+	UT_TEST(orders_what_it_can_and_clamps_the_rest), UT_TEST(round_trips_through_every_writer),
+	UT_TEST(says_what_a_writer_cannot_keep), UT_TEST(keeps_wraps_or_names_the_capacity),
 	UT_TEST(packing_keeps_neighbours_and_never_aliases), UT_TEST(labels_match_a_search_ahead))
