@@ -124,7 +124,6 @@ ftl_map(struct ftl *ftl, uint32_t unit, uint32_t address)
 	uint32_t old = ftl_address(ftl, unit);
 
 	ftl_place(ftl, unit, address);
-	ftl->blocks[address / ftl->units_per_block].valid++;
 	if (old != CACHESSD_NONE) {
 		blocks_invalidate(ftl, old);
 	}

@@ -14,13 +14,23 @@ plane_index(const struct ftl_plane *plane)
 	return (uint32_t)(plane - plane->ftl->planes);
 }
 
-/* Point `unit` and `address` at each other. The caller sees to the blocks' counts. */
+/* Make `address` the home of `unit`. The caller sees to its old one. */
 static inline void
 ftl_place(struct ftl *ftl, uint32_t unit, uint32_t address)
 {
 	ftl->map[unit] = address + 1;
 	ftl->owner[address] = unit;
 	bit_set(ftl->valid, address);
+	ftl->blocks[address / ftl->units_per_block].valid++;
+}
+
+/* Move `unit` out of a victim. Unlike ftl_map(), it does not have to read the map. */
+static inline void
+ftl_move(struct ftl *ftl, uint32_t unit, uint32_t victim, uint32_t from, uint32_t to)
+{
+	bit_clear(ftl->valid, from);
+	ftl->blocks[victim].valid--;
+	ftl_place(ftl, unit, to);
 }
 
 /* blocks.c: the life of a block. None of it takes time. */

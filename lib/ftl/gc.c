@@ -60,7 +60,7 @@ on_programmed(struct nand_op *op)
 	struct ftl_plane *plane = plane_of(op);
 	struct ftl *ftl = plane->ftl;
 	struct ftl_gc *gc = &plane->gc;
-	uint32_t count = MIN(gc->staged_count, ftl->units_per_page), moved = 0;
+	uint32_t count = MIN(gc->staged_count, ftl->units_per_page);
 
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t from = gc->staged[i].address;
@@ -72,12 +72,8 @@ on_programmed(struct nand_op *op)
 			memcpy(ftl_tags(ftl, gc->target + i), ftl_tags(ftl, from),
 			       ftl->tags_per_unit * sizeof(uint32_t));
 		}
-		bit_clear(ftl->valid, from);
-		ftl_place(ftl, gc->staged[i].unit, gc->target + i);
-		moved++;
+		ftl_move(ftl, gc->staged[i].unit, gc->victim, from, gc->target + i);
 	}
-	ftl->blocks[gc->victim].valid -= moved;
-	ftl->blocks[gc->target / ftl->units_per_block].valid += moved;
 	gc->staged_count -= count;
 	for (uint32_t i = 0; i < gc->staged_count; i++) {
 		gc->staged[i] = gc->staged[count + i];

@@ -11,6 +11,7 @@
 #include <strings.h>
 
 #define AGED_PREFIX "aged:"
+#define DRAWN_AHEAD 16
 
 static uint64_t
 raw_pages(const struct nand_config *nand)
@@ -132,6 +133,11 @@ collect_now(struct ftl_plane *plane, uint32_t victim)
 	struct ftl *ftl = plane->ftl;
 	uint32_t from = victim * ftl->units_per_block;
 
+	for (uint32_t address = from; address < from + ftl->units_per_block; address++) {
+		if (bit_test(ftl->valid, address)) {
+			ftl_expect_address(ftl, ftl->owner[address]);
+		}
+	}
 	blocks_condemn(plane, victim);
 	while (ftl->blocks[victim].valid > 0) {
 		uint32_t first = blocks_next_page(plane, &plane->moved);
@@ -141,7 +147,7 @@ collect_now(struct ftl_plane *plane, uint32_t victim)
 			while (!bit_test(ftl->valid, from)) {
 				from++;
 			}
-			ftl_map(ftl, ftl->owner[from], first + i);
+			ftl_move(ftl, ftl->owner[from], victim, from, first + i);
 		}
 		blocks_page_done(ftl, first);
 	}
@@ -161,10 +167,34 @@ make_room_now(struct ftl_plane *plane)
 	}
 }
 
+/* Random units, drawn early enough to warm the CPU's caches for overwriting them. */
+struct draws {
+	uint64_t random;
+	uint32_t count;
+	uint32_t units[DRAWN_AHEAD];
+};
+
+static inline uint32_t
+draw(const struct ftl *ftl, struct draws *draws)
+{
+	uint32_t *place = &draws->units[draws->count++ % DRAWN_AHEAD], unit = *place;
+	uint32_t sooner = draws->units[(draws->count + DRAWN_AHEAD / 2) % DRAWN_AHEAD];
+
+	*place = (uint32_t)random_below(&draws->random, ftl->config->units);
+	ftl_expect_address(ftl, *place);
+	blocks_expect_invalidate(ftl, ftl_address(ftl, sooner));
+	return unit;
+}
+
 /* Overwrite at random until the spare is used up, and then the whole capacity once more. */
 static void
-churn(struct ftl *ftl, uint64_t *random)
+churn(struct ftl *ftl, uint64_t seed)
 {
+	struct draws draws = {seed};
+
+	for (int i = 0; i < DRAWN_AHEAD; i++) {
+		draw(ftl, &draws);
+	}
 	for (uint64_t pages = raw_pages(ftl->nand->config); pages > 0; pages--) {
 		struct ftl_plane *plane;
 		uint32_t first;
@@ -175,7 +205,7 @@ churn(struct ftl *ftl, uint64_t *random)
 		plane = blocks_claim(ftl);
 		first = blocks_next_page(plane, &plane->host);
 		for (uint32_t i = 0; i < ftl->units_per_page; i++) {
-			ftl_map(ftl, (uint32_t)random_below(random, ftl->config->units), first + i);
+			ftl_map(ftl, draw(ftl, &draws), first + i);
 		}
 		blocks_page_done(ftl, first);
 		make_room_now(plane);
@@ -193,7 +223,7 @@ ftl_precondition(struct ftl *ftl, uint64_t seed)
 		break;
 	case FTL_START_STEADY:
 		fill(ftl);
-		churn(ftl, &seed);
+		churn(ftl, seed);
 		break;
 	case FTL_START_AGED:
 		age(ftl, &seed);
