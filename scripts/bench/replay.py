@@ -30,6 +30,7 @@ STEADY = "ftl.precondition=steady"
 @dataclass
 class Run:
     cpu_s: float
+    least_cpu_s: float
     peak_kib: int
     results: Any
 
@@ -67,26 +68,28 @@ def _replay(trace: Path, settings: str, *flags: str) -> Run:
     if done.returncode != 0:
         sys.exit(f"replay failed: {done.stderr}")
     cpu_s, peak_kib = done.stderr.split()[-2:]
-    return Run(float(cpu_s), int(peak_kib), json.loads(done.stdout))
+    return Run(float(cpu_s), float(cpu_s), int(peak_kib), json.loads(done.stdout))
 
 
 def _median(rounds: int, trace: Path, settings: str, *flags: str) -> Run:
     runs = [_replay(trace, settings, *flags) for _ in range(rounds)]
-    return Run(median(r.cpu_s for r in runs), max(r.peak_kib for r in runs), runs[0].results)
+    times = [run.cpu_s for run in runs]
+    return Run(median(times), min(times), max(run.peak_kib for run in runs), runs[0].results)
 
 
 def speed(rounds: int) -> Iterator[Row]:
     """The whole process is timed: starting, building the drive, parsing and the model."""
     with _trace(REQUESTS) as trace:
         for name, settings, least in [("empty, as MQSim", EMPTY, 3.2e6), ("filled", "", None)]:
-            run = _median(rounds, trace, settings)
+            run = _median(3 * rounds, trace, settings)
             assert run.results["host"]["reads"] + run.results["host"]["writes"] == REQUESTS
             rate = REQUESTS / run.cpu_s
             yield Row(
                 f"replay, {name}",
                 f"{rate / 1e6:.2f}M requests a CPU second, {rate / MQSIM_RATE:.1f}x, "
+                f"{REQUESTS / run.least_cpu_s / 1e6:.2f}M at best, "
                 f"{run.peak_kib / 1024:.0f} MiB",
-                "MQSim 0.128M, not in this run",
+                "MQSim 0.128M at best, not in this run",
                 "" if least is None else f">= {least / 1e6}M",
                 None if least is None else rate >= least,
             )
@@ -96,15 +99,17 @@ def instructions(rounds: int) -> Iterator[Row]:
     with _trace(REQUESTS) as trace, tempfile.NamedTemporaryFile() as out:
         callgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={out.name}"]
         counts = []
-        for flags in ([], ["--skip", str(REQUESTS - 1)], ["--limit", "1"]):
-            command = [*callgrind, *_command(trace, EMPTY, *flags)]
+        parser = ["--toggle-collect=cachessd_trace_read"]
+        for only, flags in [([], []), (parser, []), ([], ["--limit", "1"])]:
+            command = [*callgrind, *only, *_command(trace, EMPTY, *flags)]
             done = subprocess.run(command, capture_output=True, text=True, check=True)
             counts.append(int(re.findall(r"Collected : (\d+)", done.stderr)[0]) / REQUESTS)
     whole, parsing, start = counts
+    assert parsing > 0, "callgrind did not find the parser"
     yield Row(
         "replay, instructions a request",
-        f"{whole:.0f}: {start:.0f} to start, {parsing - start:.0f} to parse, "
-        f"{whole - parsing:.0f} to play",
+        f"{whole:.0f}: {start:.0f} to start, {parsing:.0f} to parse, "
+        f"{whole - parsing - start:.0f} to play",
     )
 
 
