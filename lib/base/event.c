@@ -80,8 +80,16 @@ wheel_remove(struct event_queue *queue, const struct event *event)
 	uint64_t bucket = event_bucket(event->time_ns);
 	struct event *first = queue->buckets[bucket], *prev = first;
 
+	if (first == event && event->next == NULL) {
+		bit_clear(queue->used_buckets, bucket);
+		if (queue->used_buckets[bucket / 64] == 0) {
+			bit_clear(&queue->used_words, bucket / 64);
+		}
+		return;
+	}
 	if (first == event) {
-		event_bucket_pop(queue, bucket, event);
+		event->next->last = event->last;
+		queue->buckets[bucket] = event->next;
 		return;
 	}
 	for (; prev->next != event; prev = prev->next) {

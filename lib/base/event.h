@@ -94,6 +94,14 @@ event_schedule(struct event_queue *queue, struct event *event, uint64_t delay_ns
 	}
 }
 
+/* The earliest event is in `word` of buckets, which is `used`, unless the heap has it. */
+static inline void
+event_first_in(struct event_queue *queue, uint64_t word, uint64_t used)
+{
+	queue->first = queue->buckets[word * 64 + __builtin_ctzll(used)];
+	queue->next_ns = MIN(queue->first->time_ns, queue->heap_ns);
+}
+
 /* Look for the earliest event. `word` is that of the present's bucket. */
 static inline void
 event_find_first(struct event_queue *queue, uint64_t word)
@@ -101,48 +109,39 @@ event_find_first(struct event_queue *queue, uint64_t word)
 	uint64_t words = queue->used_words;
 
 	if (words == 0) {
-		queue->first = NULL;
 		queue->next_ns = queue->heap_ns;
 		return;
 	}
 	word = (word + __builtin_ctzll(words >> word | words << -word % 64)) % 64;
-	queue->first = queue->buckets[word * 64 + __builtin_ctzll(queue->used_buckets[word])];
-	queue->next_ns = MIN(queue->first->time_ns, queue->heap_ns);
-}
-
-/* Take the first event of a bucket out of it. */
-static inline void
-event_bucket_pop(struct event_queue *queue, uint64_t bucket, const struct event *event)
-{
-	uint64_t used = queue->used_buckets[bucket / 64] & ~(1ULL << bucket % 64);
-
-	if (event->next != NULL) {
-		event->next->last = event->last;
-		queue->buckets[bucket] = event->next;
-	} else {
-		queue->used_buckets[bucket / 64] = used;
-		queue->used_words ^= (uint64_t)(used == 0) << bucket / 64;
-	}
+	event_first_in(queue, word, queue->used_buckets[word]);
 }
 
 /* Move the clock to the earliest event, which must exist, and hand it over to be run. */
 static ALWAYS_INLINE struct event *
 event_take(struct event_queue *queue)
 {
-	uint64_t bucket = event_bucket(queue->next_ns);
-	struct event *event = queue->first;
+	uint64_t bucket = event_bucket(queue->next_ns), word = bucket / 64, used;
+	struct event *event = queue->first, *next;
 
 	queue->now_ns = queue->next_ns;
 	if (unlikely(queue->heap_ns == queue->next_ns)) {
 		return event_take_contested(queue);
 	}
-	if (event->next != NULL) {
-		queue->first = event->next;
-		queue->next_ns = MIN(event->next->time_ns, queue->heap_ns);
-		event_bucket_pop(queue, bucket, event);
+	next = event->next;
+	if (next != NULL) {
+		next->last = event->last;
+		queue->first = queue->buckets[bucket] = next;
+		queue->next_ns = MIN(next->time_ns, queue->heap_ns);
+		return event;
+	}
+	/* Its bucket is the word's lowest. */
+	used = queue->used_buckets[word];
+	queue->used_buckets[word] = used &= used - 1;
+	if (used != 0) {
+		event_first_in(queue, word, used);
 	} else {
-		event_bucket_pop(queue, bucket, event);
-		event_find_first(queue, bucket / 64);
+		bit_clear(&queue->used_words, word);
+		event_find_first(queue, word);
 	}
 	return event;
 }

@@ -14,6 +14,12 @@ command_in(struct event *event)
 	return CONTAINER_OF(event, struct command, event);
 }
 
+static NOINLINE void
+schedule(struct cachessd_device *device, struct command *command, uint64_t delay_ns, event_fn next)
+{
+	event_schedule(&device->events, &command->event, delay_ns, next);
+}
+
 /* Go on with `next` after `delay_ns`. */
 static ALWAYS_INLINE void
 after(struct cachessd_device *device, struct command *command, uint64_t delay_ns, event_fn next)
@@ -21,7 +27,7 @@ after(struct cachessd_device *device, struct command *command, uint64_t delay_ns
 	if (delay_ns == 0) {
 		next(&command->event);
 	} else {
-		event_schedule(&device->events, &command->event, delay_ns, next);
+		schedule(device, command, delay_ns, next);
 	}
 }
 
@@ -74,7 +80,7 @@ complete(struct event *event)
 	STAILQ_INSERT_TAIL(&device->finished, command, link);
 }
 
-static void
+static NOINLINE void
 send_to_host(struct event *event)
 {
 	struct command *command = command_in(event);
@@ -88,7 +94,8 @@ controller_buffer_done(struct command *command, uint64_t delay_ns)
 {
 	struct cachessd_device *device = command->device;
 
-	if (request_of(command)->op == CACHESSD_OP_READ && device->settings.host_bandwidth != 0) {
+	if (unlikely(device->settings.host_bandwidth != 0) &&
+	    request_of(command)->op == CACHESSD_OP_READ) {
 		after(device, command, delay_ns, send_to_host);
 	} else {
 		after(device, command, delay_ns, complete);
