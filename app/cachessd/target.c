@@ -112,6 +112,7 @@ target_plan(struct target_spec *spec, const struct target_flags *flags, unsigned
 	    unsigned drives)
 {
 	const char *memory = flags->memory;
+	uint64_t free_bytes;
 
 	spec->flags = flags;
 	default_cores(number, drives, &spec->cores);
@@ -125,11 +126,12 @@ target_plan(struct target_spec *spec, const struct target_flags *flags, unsigned
 		return cli_fail(EXIT_USAGE, "--spdk-memory %s: give a size from 512MiB to 64GiB",
 				memory);
 	}
-	if (flags->hugepages && free_hugepage_bytes() < spec->memory_bytes) {
+	free_bytes = flags->hugepages ? free_hugepage_bytes() : UINT64_MAX;
+	if (free_bytes < spec->memory_bytes) {
 		return cli_fail(
 			EXIT_USAGE,
 			"--hugepages: %llu MiB are needed and %llu are free; raise vm.nr_hugepages, or leave the flag out",
-			spec->memory_bytes / MiB, free_hugepage_bytes() / MiB);
+			spec->memory_bytes / MiB, free_bytes / MiB);
 	}
 	return 0;
 }
