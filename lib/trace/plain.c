@@ -106,6 +106,7 @@ take_words(struct reader *reader, const struct row *row, struct cachessd_record 
 	const struct table *table = &reader->pass.table;
 	const uint8_t *column = table->column;
 	struct field field;
+	int64_t host;
 
 	if (column[ROLE_TIME] != NO_COLUMN) {
 		field = field_at(row, column[ROLE_TIME]);
@@ -120,8 +121,11 @@ take_words(struct reader *reader, const struct row *row, struct cachessd_record 
 	if (column[ROLE_HOST] == NO_COLUMN) {
 		return true;
 	}
+	/* Files share the numbers of names, so a new one must not get its number early. */
 	field = field_at(row, column[ROLE_HOST]);
-	return table_add_host(reader, &field, record) == 0;
+	host = reader_find_name(reader, &field);
+	record->device |= name_bits(host);
+	return host >= 0;
 }
 
 static inline bool

@@ -132,25 +132,37 @@ reader_set_units(struct reader *reader, uint64_t time, uint32_t offset, uint32_t
 							      : length;
 }
 
-int
-reader_name(struct reader *reader, const struct field *name, uint64_t *device)
+static uint64_t
+hash_name(const struct field *name)
 {
 	uint64_t hash = 0xcbf29ce484222325ULL;			       /* FNV-1a */
 	bool any_case = memchr(name->text, '/', name->length) == NULL; /* unlike a path */
-	int64_t number;
 
 	for (uint32_t i = 0; i < name->length; i++) {
 		hash = (hash ^ (uint8_t)(any_case ? lower(name->text[i]) : name->text[i])) *
 		       0x100000001b3ULL;
 	}
-	number = index_add(reader->names, hash, name->length);
+	return hash;
+}
+
+int64_t
+reader_find_name(const struct reader *reader, const struct field *name)
+{
+	return index_find(reader->names, hash_name(name), name->length);
+}
+
+int
+reader_name(struct reader *reader, const struct field *name, uint64_t *device)
+{
+	int64_t number = index_add(reader->names, hash_name(name), name->length);
+
 	if (number < 0) {
 		return reader_fail(reader, -ENOMEM, "out of memory");
 	}
 	if (number >= MAX_NAMES) {
 		return reader_fail(reader, -EINVAL, "there are over %u named devices", MAX_NAMES);
 	}
-	*device = (uint64_t)(number + 1) << DEVICE_NAME_SHIFT | (uint64_t)number;
+	*device = name_bits(number) | (uint64_t)number;
 	return 0;
 }
 

@@ -214,6 +214,15 @@ void reader_set_units(struct reader *reader, uint64_t time, uint32_t offset, uin
 /* The bits of `device` for a named one. Returns 0 or an error. */
 int reader_name(struct reader *reader, const struct field *name, uint64_t *device);
 
+/* The number of a name that reader_name() has seen, or -1. */
+int64_t reader_find_name(const struct reader *reader, const struct field *name);
+
+static inline uint64_t
+name_bits(int64_t number)
+{
+	return (uint64_t)(number + 1) << DEVICE_NAME_SHIFT;
+}
+
 static inline bool
 reader_wants(const struct reader *reader, const struct cachessd_record *record)
 {

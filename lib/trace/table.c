@@ -205,8 +205,9 @@ refuse_row(struct reader *reader, const struct line *line, const struct field *f
 	}
 	reader->pass.started = true;
 	if (wrong == 0) {
-		return reader_fail(reader, READER_BAD, "there %s %u field%s, not %u",
-				   count == 1 ? "is" : "are", count, plural(count),
+		return reader_fail(reader, READER_BAD, "there %s %s%u field%s, not %u",
+				   count == 1 ? "is" : "are",
+				   count == MAX_FIELDS ? "at least " : "", count, plural(count),
 				   count < table->min_fields ? table->min_fields
 							     : table->max_fields);
 	}
@@ -224,8 +225,9 @@ refuse_row(struct reader *reader, const struct line *line, const struct field *f
 	return READER_BAD;
 }
 
-int
-table_add_host(struct reader *reader, const struct field *name, struct cachessd_record *record)
+/* Tell the record's device from those of other hosts. Returns 0 or an error. */
+static int
+add_host(struct reader *reader, const struct field *name, struct cachessd_record *record)
 {
 	uint64_t host = 0;
 	int rc = reader_name(reader, name, &host);
@@ -266,7 +268,7 @@ parse_line(struct reader *reader, struct line *line)
 			record.stream = (uint32_t)record.device;
 		}
 	} else if (table->column[ROLE_HOST] != NO_COLUMN) {
-		rc = table_add_host(reader, &fields[table->column[ROLE_HOST]], &record);
+		rc = add_host(reader, &fields[table->column[ROLE_HOST]], &record);
 	}
 	pass->started = true;
 	return rc != 0 ? rc : reader_add(reader, &record);

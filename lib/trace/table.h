@@ -63,9 +63,6 @@ unsigned table_try_row(struct reader *reader, const struct field *fields, unsign
 const char *table_parse_op(const struct table *table, const struct field *field,
 			   struct cachessd_record *record);
 
-/* Tell the record's device from those of other hosts. Returns 0 or an error. */
-int table_add_host(struct reader *reader, const struct field *name, struct cachessd_record *record);
-
 /* A format's parse_ahead, in plain.c. */
 void table_parse_ahead(struct reader *reader);
 

@@ -3,6 +3,7 @@
 /* A blank at its end means nothing, but keeps a row from the quick way. Both must agree. */
 
 #include "base/random.h"
+#include "trace/reader.h"
 #include "trace/reading.h"
 
 #define CLEAN_ROWS 64 /* from which the format is found */
@@ -132,4 +133,83 @@ plain_rows_read_like_any_others(void)
 	}
 }
 
-UT_MAIN(UT_TEST(plain_rows_read_like_any_others))
+#define COLUMNS "time,op,offset,length"
+
+/* Each has rows that only just fail to be plain, after one that is sound. */
+static void
+odd_rows_read_like_any_others(void)
+{
+	static const struct {
+		const char *rows;
+		const char *columns;
+		uint64_t time_unit_ns;
+	} cases[] = {
+		{"x,1,R,0,512\n#x,2,R,0,512\n", "-," COLUMNS, 0},
+		{"1,R,0,512,a\n2,R,0,512,\"a\"\n3,R,0,512,'a'\n", COLUMNS ",host", 0},
+		{"1,R,0,512,0,0\n2,R,0,512,sda,0\n3,R,0,512,sdb,0\n", COLUMNS ",device,stream", 0},
+		{"1,R,0,512\n2,R,4611686018427387904,512\n", NULL, 0},
+		{"100,R,0,512\n50,R,0,512\n60,R,0,512\n", NULL, 0},
+		{"0,R,0,512\n18446744074,R,0,512\n", NULL, 1000000000},
+		{"#!recording 1\n1,R,0,512,0\n#!end 2\n3,R,0,512,0\n", NULL, 0},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		char *padded = g_text[1];
+
+		snprintf(g_text[0], sizeof(g_text[0]), "%s", cases[i].rows);
+		for (const char *at = cases[i].rows; *at != '\0'; at++) {
+			padded += sprintf(padded, *at == '\n' ? " %c" : "%c", *at);
+		}
+		compare(OPTIONS(.columns = cases[i].columns,
+				.time_unit_ns = cases[i].time_unit_ns));
+	}
+}
+
+/* The last row of `start`, with `more` added `times` times. */
+static struct bytes
+lengthen(const char *start, const char *more, size_t times)
+{
+	char *end = stpcpy(g_text[0], start);
+
+	while (times-- > 0) {
+		end = stpcpy(end, more);
+	}
+	stpcpy(end, "\n");
+	return text(g_text[0]);
+}
+
+static void
+a_plain_row_has_the_limits_of_any_other(void)
+{
+	read_bytes(lengthen("1,R,0,512\n2,R,0,512", ",1", 1000), OPTIONS(0));
+	UT_CONTAINS(outcome(), "line 2: there are at least 64 fields, not 5");
+	read_bytes(lengthen("1,R,0,512,a\n2,R,0,512,", "a", CACHESSD_TRACE_MAX_LINE),
+		   OPTIONS(.columns = COLUMNS ",host"));
+	UT_CONTAINS(outcome(), "line 2: the line is over the limit");
+}
+
+/* Packing goes by these numbers. Host c comes just after the rows that must be read to start. */
+static void
+hosts_are_numbered_as_they_are_needed(void)
+{
+	struct bytes files[2];
+
+	for (unsigned file = 0; file < 2; file++) {
+		char *end = g_text[file];
+
+		for (unsigned i = 0; i < READER_WINDOW + READER_AHEAD; i++) {
+			end += sprintf(end, "%u,R,0,512,%c\n", 2 * i + file,
+				       i < READER_WINDOW + 4 ? "ab"[file] : 'c');
+		}
+		files[file] = text(g_text[file]);
+	}
+	open_files(files, 2,
+		   OPTIONS(.columns = COLUMNS ",host", .combine = CACHESSD_COMBINE_PARTS));
+	UT_REQUIRE(read_rest() == 0 && g.count == 2 * (READER_WINDOW + READER_AHEAD));
+	CU_ASSERT(g.records[0].device < g.records[1].device);
+	CU_ASSERT(g.records[1].device < g.records[g.count - 1].device);
+}
+
+UT_MAIN(UT_TEST(plain_rows_read_like_any_others), UT_TEST(odd_rows_read_like_any_others),
+	UT_TEST(a_plain_row_has_the_limits_of_any_other),
+	UT_TEST(hosts_are_numbered_as_they_are_needed))
