@@ -145,10 +145,10 @@ odd_rows_read_like_any_others(void)
 		uint64_t time_unit_ns;
 	} cases[] = {
 		{"x,1,R,0,512\n#x,2,R,0,512\n", "-," COLUMNS, 0},
-		{"1,R,0,512,a\n2,R,0,512,\"a\"\n3,R,0,512,'a'\n", COLUMNS ",host", 0},
+		{"x,1,R,0,512\n\"x,2,R,0,512,y\",3,W,0,512\n", "-," COLUMNS, 0},
+		{"x,1,R,0,512\n'x,2,R,0,512,y',3,W,0,512\n", "-," COLUMNS, 0},
 		{"1,R,0,512,0,0\n2,R,0,512,sda,0\n3,R,0,512,sdb,0\n", COLUMNS ",device,stream", 0},
 		{"1,R,0,512\n2,R,4611686018427387904,512\n", NULL, 0},
-		{"100,R,0,512\n50,R,0,512\n60,R,0,512\n", NULL, 0},
 		{"0,R,0,512\n18446744074,R,0,512\n", NULL, 1000000000},
 		{"#!recording 1\n1,R,0,512,0\n#!end 2\n3,R,0,512,0\n", NULL, 0},
 	};
@@ -184,8 +184,15 @@ a_plain_row_has_the_limits_of_any_other(void)
 	read_bytes(lengthen("1,R,0,512\n2,R,0,512", ",1", 1000), OPTIONS(0));
 	UT_CONTAINS(outcome(), "line 2: there are at least 64 fields, not 5");
 	read_bytes(lengthen("1,R,0,512,a\n2,R,0,512,", "a", CACHESSD_TRACE_MAX_LINE),
-		   OPTIONS(.columns = COLUMNS ",host"));
+		   OPTIONS(.columns = COLUMNS ",-"));
 	UT_CONTAINS(outcome(), "line 2: the line is over the limit");
+}
+
+static void
+a_step_back_is_from_the_row_before(void)
+{
+	read_bytes(text("100,R,0,512\n50,R,0,512\n60,R,0,512\n"), OPTIONS(0));
+	UT_CONTAINS(g.notices, "backwards 1 time");
 }
 
 /* Packing goes by these numbers. Host c comes just after the rows that must be read to start. */
@@ -212,4 +219,4 @@ hosts_are_numbered_as_they_are_needed(void)
 
 UT_MAIN(UT_TEST(plain_rows_read_like_any_others), UT_TEST(odd_rows_read_like_any_others),
 	UT_TEST(a_plain_row_has_the_limits_of_any_other),
-	UT_TEST(hosts_are_numbered_as_they_are_needed))
+	UT_TEST(a_step_back_is_from_the_row_before), UT_TEST(hosts_are_numbered_as_they_are_needed))
