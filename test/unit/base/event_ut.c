@@ -60,7 +60,7 @@ compare_with_a_plain_scan(uint64_t delays, uint64_t grain_ns)
 			event_cancel(&queue, &probe->event);
 			probe->pending = false;
 		} else {
-			UT_REQUIRE(event_take(&queue) == &first->event);
+			UT_REQUIRE(first != NULL && event_take(&queue) == &first->event);
 			UT_EQUAL(queue.now_ns, first->due_ns);
 			first->pending = false;
 		}
