@@ -19,7 +19,6 @@
 
 #define EXTENT_BYTES (2ULL << 20)
 #define PAGE_BYTES 4096U
-#define PAGES_AHEAD 5
 #define CACHE_LINE_BYTES 64U
 #define BYTES_PER_POLL (64 * 1024ULL) /* so that completions and new commands never wait long */
 #define WRITER (1U << 31)
@@ -192,27 +191,34 @@ execute(struct ram_store *ram, const struct store_io *io, const struct store_io 
 	}
 }
 
+/* How many to run from `io` on. Touching their pages now lets the TLB misses overlap. */
+static inline uint32_t
+open_batch(const struct ram_store *ram, const struct store_io *io)
+{
+	uint32_t count = 0;
+
+	for (uint64_t bytes = 0; io != NULL && bytes < BYTES_PER_POLL; io = STAILQ_NEXT(io, link)) {
+		__builtin_prefetch(ram->bytes + io->offset);
+		bytes += io->length + 1;
+		count++;
+	}
+	return count;
+}
+
 /* The modelled latency is free time, so copies run in a batch, each warming up the next. */
 static bool
 ram_poll(struct store_channel *channel)
 {
 	struct ram_store *ram = SPDK_CONTAINEROF(channel->store, struct ram_store, store);
-	const struct store_io *ahead = STAILQ_FIRST(&channel->queue);
-	uint64_t bytes = 0;
+	uint32_t count = open_batch(ram, STAILQ_FIRST(&channel->queue));
 
-	while (!STAILQ_EMPTY(&channel->queue) && bytes < BYTES_PER_POLL) {
+	for (uint32_t i = 0; i < count && !STAILQ_EMPTY(&channel->queue); i++) {
 		struct store_io *io = store_take(channel), *next = STAILQ_FIRST(&channel->queue);
 
-		/* One line of a page further on gets its address translated in time. */
-		for (int i = bytes == 0 ? PAGES_AHEAD : 1; i > 0 && ahead != NULL; i--) {
-			__builtin_prefetch(ram->bytes + ahead->offset);
-			ahead = STAILQ_NEXT(ahead, link);
-		}
-		bytes += io->length + 1;
 		execute(ram, io, next != NULL && next->op == CACHESSD_OP_READ ? next : io);
 		io->done(io, true);
 	}
-	return bytes > 0;
+	return count > 0;
 }
 
 int
