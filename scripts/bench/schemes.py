@@ -225,7 +225,8 @@ def live_rebuilds(rounds: int) -> Iterator[Row]:
         return results
 
     runs: dict[str, list[Any]] = {scheme: [] for scheme in ("lru", *VS_BATCH)}
-    for scheme in list(runs) * rounds:
+    # One pause of 2 ms sets a run's p99.9, and on a shared machine most runs have one.
+    for scheme in list(runs) * 7 * rounds:
         runs[scheme].append(run(scheme))
     yield _lateness_row("`sha2023`, 128 MiB, random writes with rebuilds, `none`", runs, "lru")
 
