@@ -2,11 +2,18 @@
 """Fixtures: every test gets its own runtime folder, and whatever it serves is stopped after it."""
 
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 from harness import Drive, Target
+
+
+@pytest.fixture(autouse=True, scope="session")
+def interruptible():
+    """A script's background job ignores SIGINT, and so would every program that a test starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -209,7 +209,7 @@ def test_a_full_disk_leaves_nothing(data_kib):
 def paused_import():
     """An import that has begun its files, and waits for SIGCONT."""
     make_image("os.raw", MIB, {0: b"boot"})
-    flags = sets("capacity=2GiB ftl.precondition=steady")
+    flags = sets("capacity=8GiB ftl.precondition=steady")  # slow enough to be caught in time
     command = [SANITIZED, "image", "import", "os.raw", "drive.img", *flags]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
     wait_for(lambda: len(os.listdir()) == 3, "the partial files")

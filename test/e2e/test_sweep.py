@@ -169,9 +169,7 @@ def test_only_what_changed_is_made_again():
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_it_carries_on_after_an_interruption(how):
     grid = [sample(), *trouble_plugin(), "--set=seed=1,2", "--set=trouble.kind=none,wait", *QUICK]
-    # A job in the background of a script inherits an ignored SIGINT.
-    command = ["env", "--default-signal", CACHESSD, "sweep", *grid, "--jobs=1"]
-    with started(*command, start_new_session=True) as process:
+    with started(CACHESSD, "sweep", *grid, "--jobs=1", start_new_session=True) as process:
         replay = waiting_replay()
         (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)
         _, errors = process.communicate(timeout=60)

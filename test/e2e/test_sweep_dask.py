@@ -49,7 +49,7 @@ class Cluster:
             wait_for(lambda n=name: "Registered to" in Path(f"{n}.log").read_text(), "a worker")
         # As for a user whose pip put Dask into the python3 on the PATH.
         path = f"PATH={Path(sys.executable).parent}:{os.environ['PATH']}"
-        self.cachessd = [*self.inside, "env", "--default-signal", path, CACHESSD]
+        self.cachessd = [*self.inside, "env", path, CACHESSD]
 
     def start(self, name, within, *words):
         command = [*self.inside, *within, sys.executable, "-m", "dask", *words, *LOOPBACK]
