@@ -170,7 +170,11 @@ void buffer_settle(struct buffer *buffer);
  */
 void buffer_power_cut(struct buffer *buffer, struct command_queue *cancelled);
 
-/* Send all that is dirty to flash, and let no policy start anything ever again. */
+/* Hurry all that is dirty to flash. The barrier that it returns is drained once that is there. */
+uint64_t buffer_drain(struct buffer *buffer);
+bool buffer_drained(const struct buffer *buffer, uint64_t barrier);
+
+/* Let no policy start anything ever again. */
 void buffer_shut_down(struct buffer *buffer);
 
 /* Warm the CPU's caches for an access to `unit`. */

@@ -208,9 +208,6 @@ void destage_wait(struct destage *destage, struct command *command);
 /* Keep the unit's destages from reaching the map. Returns false if it has none. */
 bool destage_forget(struct buffer *buffer, uint32_t unit);
 
-/* Hurry all that is dirty to flash. */
-void destage_all(struct buffer *buffer);
-
 /* Hold `command` until all that is dirty now is on flash. */
 void destage_flush(struct buffer *buffer, struct command *command);
 

@@ -134,13 +134,19 @@ destage_forget(struct buffer *buffer, uint32_t unit)
 	return destage != NULL;
 }
 
-static void
-finish_flushes(struct buffer *buffer)
+bool
+buffer_drained(const struct buffer *buffer, uint64_t barrier)
 {
 	const struct destage *oldest = TAILQ_FIRST(&buffer->in_flight);
 
+	return oldest == NULL || oldest->serial >= barrier;
+}
+
+static void
+finish_flushes(struct buffer *buffer)
+{
 	while (!STAILQ_EMPTY(&buffer->flushes) &&
-	       (oldest == NULL || oldest->serial >= STAILQ_FIRST(&buffer->flushes)->barrier)) {
+	       buffer_drained(buffer, STAILQ_FIRST(&buffer->flushes)->barrier)) {
 		command_release(buffer, command_pop(&buffer->flushes));
 	}
 }
@@ -241,8 +247,8 @@ destage_wait(struct destage *destage, struct command *command)
 	hurry(destage);
 }
 
-void
-destage_all(struct buffer *buffer)
+uint64_t
+buffer_drain(struct buffer *buffer)
 {
 	struct destage *destage;
 
@@ -252,18 +258,17 @@ destage_all(struct buffer *buffer)
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
 		hurry(destage);
 	}
+	return buffer->destage_serial;
 }
 
 void
 destage_flush(struct buffer *buffer, struct command *command)
 {
-	destage_all(buffer);
-	if (TAILQ_EMPTY(&buffer->in_flight)) {
-		return;
+	command->barrier = buffer_drain(buffer);
+	if (!buffer_drained(buffer, command->barrier)) {
+		command->pending++;
+		STAILQ_INSERT_TAIL(&buffer->flushes, command, link);
 	}
-	command->barrier = buffer->destage_serial;
-	command->pending++;
-	STAILQ_INSERT_TAIL(&buffer->flushes, command, link);
 }
 
 void

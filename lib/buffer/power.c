@@ -96,5 +96,4 @@ buffer_shut_down(struct buffer *buffer)
 		policy->active = false; /* so that no timer is set again */
 	}
 	buffer->ftl->nand->on_idle = NULL;
-	destage_all(buffer);
 }

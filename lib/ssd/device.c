@@ -223,6 +223,17 @@ cachessd_device_needs_labels(const struct cachessd_device *device)
 }
 
 const char *
+cachessd_device_learner(const struct cachessd_device *device)
+{
+	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
+		if (device->config->policies[kind]->flags & CACHESSD_POLICY_LEARNS) {
+			return device->config->policies[kind]->name;
+		}
+	}
+	return NULL;
+}
+
+const char *
 cachessd_device_failure(const struct cachessd_device *device)
 {
 	return device->failure.message[0] == '\0' ? NULL : device->failure.message;

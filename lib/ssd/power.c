@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Lifetime counters and power cuts. */
+/* Lifetime counters, power cuts, and putting the buffer on flash. */
 
 #include "ssd/device.h"
 
@@ -53,6 +53,19 @@ cachessd_device_power_cut(struct cachessd_device *device, uint64_t now_ns)
 	device->past.power_cycles++;
 	device->past.unsafe_shutdowns++;
 	controller_settle(device);
+}
+
+void
+cachessd_device_drain(struct cachessd_device *device, uint64_t now_ns)
+{
+	uint64_t barrier;
+
+	cachessd_device_advance(device, now_ns);
+	barrier = buffer_drain(&device->buffer);
+	controller_settle(device);
+	while (!buffer_drained(&device->buffer, barrier)) {
+		cachessd_device_advance(device, device->events.next_ns);
+	}
 }
 
 void

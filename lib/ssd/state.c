@@ -95,24 +95,15 @@ cachessd_state_write_new(FILE *file, const struct cachessd_config *config, const
 	return rc;
 }
 
-static void
-run_next_events(struct cachessd_device *device)
-{
-	cachessd_device_advance(device, device->events.next_ns);
-}
-
 /* Empty the buffer, and let each plane finish the block that it is collecting. */
 static void
 shut_down(struct cachessd_device *device)
 {
 	buffer_shut_down(&device->buffer);
-	controller_settle(device);
-	while (device->buffer.destages.used > 0) {
-		run_next_events(device);
-	}
+	cachessd_device_drain(device, device->events.now_ns);
 	ftl_stop_gc(&device->ftl);
 	while (device->events.next_ns != EVENT_NEVER) {
-		run_next_events(device);
+		cachessd_device_advance(device, device->events.next_ns);
 	}
 }
 

@@ -44,6 +44,9 @@ const struct cachessd_config *cachessd_device_config(const struct cachessd_devic
 /* Whether a policy in use needs `labels` on each read and write, which only a replay has. */
 bool cachessd_device_needs_labels(const struct cachessd_device *device);
 
+/* The name of a policy in use that is CACHESSD_POLICY_LEARNS, or NULL. */
+const char *cachessd_device_learner(const struct cachessd_device *device);
+
 /*
  * Hand over a request at `now_ns`, or at the device's time if that is later. It is never
  * refused, and only a power cut cancels it: it comes back from cachessd_device_reap().
@@ -86,6 +89,12 @@ void cachessd_device_expect(const struct cachessd_device *device, uint64_t offse
 int cachessd_device_reconfigure(struct cachessd_device *device,
 				const struct cachessd_config *config, uint64_t now_ns,
 				struct cachessd_error *error);
+
+/*
+ * Send all that is dirty at `now_ns` to flash, and advance until it is programmed. The data
+ * stays in the buffer, clean. GC that the programs set off may still be running.
+ */
+void cachessd_device_drain(struct cachessd_device *device, uint64_t now_ns);
 
 /* Zero the counters and latencies at `now_ns`. Wear stays. */
 void cachessd_device_reset_results(struct cachessd_device *device, uint64_t now_ns);

@@ -137,6 +137,8 @@ struct cachessd_counter {
 
 /* It needs cachessd_access.label, so it runs in replay only. */
 #define CACHESSD_POLICY_OFFLINE 0x1
+/* It remembers what followed what, so warming up on the measured trace itself flatters it. */
+#define CACHESSD_POLICY_LEARNS 0x2
 
 struct cachessd_policy {
 	enum cachessd_policy_kind kind;

@@ -120,6 +120,19 @@ eager_destaging_works_between_the_watermarks(void)
 }
 
 static void
+a_drain_programs_all_that_is_dirty_and_keeps_it(void)
+{
+	struct cachessd_device *device = drive_open(FOUR_SLOTS "nand.page_size=8k ftl.unit=4k");
+
+	drive_write(device, 0, 3);
+	cachessd_device_drain(device, 0);
+	UT_EQUAL(drive_result(device, "nand.programs"), 2);
+	UT_EQUAL(drive_result(device, "buffer.dirty_slots"), 0);
+	UT_EQUAL(drive_read(device, 0, 3), ACCESS);
+	drive_close(device);
+}
+
+static void
 read_allocation_makes_the_second_read_a_hit(void)
 {
 	struct cachessd_device *device = drive_open(FOUR_SLOTS "buffer.read_allocate=on");
@@ -198,6 +211,7 @@ UT_MAIN(UT_TEST(a_write_waits_only_for_a_dirty_victim),
 	UT_TEST(a_protected_buffer_needs_no_flush),
 	UT_TEST(a_volatile_buffer_destages_and_keeps_the_data),
 	UT_TEST(eager_destaging_works_between_the_watermarks),
+	UT_TEST(a_drain_programs_all_that_is_dirty_and_keeps_it),
 	UT_TEST(read_allocation_makes_the_second_read_a_hit),
 	UT_TEST(trim_drops_whole_units_and_write_zeroes_writes_the_edges),
 	UT_TEST(a_thrash_is_a_return_to_a_neighbour_that_stayed),
