@@ -207,7 +207,8 @@ draw_bar(FILE *screen, const char *name, double percent)
 static void
 draw(FILE *screen, struct json_object *now, const struct figures *f)
 {
-	fprintf(screen, "%.4g GiB drive, buffer %s\n", value_of(now, "capacity_bytes") / GiB,
+	fprintf(screen, "%s drive, buffer %s\n",
+		units_round_size(json_object_get_uint64(json_at(now, "capacity_bytes"))).text,
 		json_text(now, "config.buffer.size"));
 	fprintf(screen, "replace %s, admit %s, prefetch %s, partition %s\n\n",
 		json_text(now, "config.buffer.replace"), json_text(now, "config.buffer.admit"),

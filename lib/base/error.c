@@ -9,12 +9,24 @@
 static void __attribute__((format(printf, 3, 0)))
 error_write(struct cachessd_error *error, size_t at, const char *format, va_list args)
 {
-	vsnprintf(error->message + at, sizeof(error->message) - at, format, args);
-	for (char *c = error->message + at; *c != '\0'; c++) {
-		if ((unsigned char)*c < ' ' || *c == 0x7f) {
-			*c = '?';
+	static const char named[' '] = {['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r'};
+	char text[sizeof(error->message)];
+
+	vsnprintf(text, sizeof(text), format, args);
+	for (const unsigned char *c = (unsigned char *)text; *c != '\0'; c++) {
+		char shown[sizeof("\\x7f")] = {(char)*c};
+
+		if (*c < ' ' && named[*c] != '\0') {
+			snprintf(shown, sizeof(shown), "\\%c", named[*c]);
+		} else if (*c < ' ' || *c == 0x7f) {
+			snprintf(shown, sizeof(shown), "\\x%02x", *c);
 		}
+		if (at + strlen(shown) >= sizeof(error->message)) {
+			break;
+		}
+		at = stpcpy(error->message + at, shown) - error->message;
 	}
+	error->message[at] = '\0';
 }
 
 void

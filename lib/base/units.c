@@ -149,6 +149,30 @@ units_format(enum units units, uint64_t value)
 	return out;
 }
 
+struct units_text
+units_round_size(uint64_t bytes)
+{
+	const struct suffix *suffix = g_sizes;
+	struct units_text out;
+	uint64_t tenths;
+	int at;
+
+	while (bytes < suffix->scale && suffix->scale > 1) {
+		suffix++;
+	}
+	tenths = (uint64_t)(((unsigned __int128)bytes * 10 + suffix->scale / 2) / suffix->scale);
+	at = snprintf(out.text, sizeof(out.text), "%" PRIu64, tenths / 10);
+	if (tenths % 10 != 0) {
+		out.text[at++] = '.';
+		out.text[at++] = (char)('0' + tenths % 10);
+	}
+	snprintf(out.text + at, sizeof(out.text) - at, " %s",
+		 suffix->scale > 1 ? suffix->name
+		 : bytes == 1	   ? "byte"
+				   : "bytes");
+	return out;
+}
+
 const char *
 units_example(enum units units)
 {

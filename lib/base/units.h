@@ -31,6 +31,9 @@ const char *units_parse(enum units units, const char *text, size_t length, uint6
 
 struct units_text units_format(enum units units, uint64_t value);
 
+/* A size for people, to a tenth of its largest unit: "8 GiB", "119.2 GiB", "512 bytes". */
+struct units_text units_round_size(uint64_t bytes);
+
 /* How to write such a value, such as "a time such as 75us (ns, us, ms or s)". */
 const char *units_example(enum units units);
 

@@ -8,7 +8,7 @@ struct cachessd_error {
 	char message[1024];
 };
 
-/* Fill in the message. Control characters, which user input may hold, become '?'. */
+/* Fill in the message. Control characters, which user input may hold, become escapes: \t. */
 void cachessd_error_set(struct cachessd_error *error, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

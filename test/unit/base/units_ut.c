@@ -75,5 +75,15 @@ formatting_round_trips(void)
 	CU_ASSERT_STRING_EQUAL(units_format(UNITS_FINE_TIME, 1250).text, "1.25ns");
 }
 
+static void
+rounds_sizes_for_people(void)
+{
+	CU_ASSERT_STRING_EQUAL(units_round_size(0).text, "0 bytes");
+	CU_ASSERT_STRING_EQUAL(units_round_size(64 * MiB).text, "64 MiB");
+	CU_ASSERT_STRING_EQUAL(units_round_size(128000000000).text, "119.2 GiB");
+	CU_ASSERT_STRING_EQUAL(units_round_size(64 * TiB).text, "64 TiB");
+	CU_ASSERT_STRING_EQUAL(units_round_size(UINT64_MAX).text, "16777216 TiB");
+}
+
 UT_MAIN(UT_TEST(reads_what_people_write), UT_TEST(says_what_is_wrong),
-	UT_TEST(formatting_round_trips))
+	UT_TEST(formatting_round_trips), UT_TEST(rounds_sizes_for_people))
