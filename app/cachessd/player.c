@@ -39,11 +39,15 @@ struct run {
 	uint64_t in_flight;
 	uint64_t drawn_ns; /* by the wall clock */
 
-	/* This pass. */
-	uint64_t pass;
+	uint64_t prefix_requests; /* that a share of warm-up comes to */
+	bool measuring;		  /* the warm-up is over */
 	FILE *latencies;
 	struct series *series;
+
+	/* This pass. */
+	uint64_t pass;
 	uint64_t start_ns;
+	uint64_t cut_ns;      /* the time in the trace that start_ns stands for */
 	uint64_t previous_ns; /* the last request's time in the trace */
 	uint64_t requests;
 	bool ended;
@@ -98,7 +102,7 @@ static NOINLINE void
 close_windows_before(struct run *run, uint64_t time_ns)
 {
 	while (series_window_end(run->series) <= time_ns) {
-		uint64_t end_ns = series_window_end(run->series);
+		uint64_t end_ns = series_row_end(run->series, time_ns);
 
 		cachessd_device_advance(run->device, end_ns - 1);
 		reap(run);
@@ -307,13 +311,13 @@ draw_progress(struct run *run)
 	}
 	run->drawn_ns = now_ns;
 	if (share >= 0) {
-		share = ((double)run->pass + share) / (double)(run->player->warmup_passes + 1);
+		share = ((double)run->pass + share) / (double)(run->player->warmup.passes + 1);
 		fprintf(stderr, "[%-*.*s] %3.0f%%  ", BAR_WIDTH, (int)(share * BAR_WIDTH),
 			"##############################", share * 100);
 	}
 	/* The cursor goes back to the start, so that a notice takes the bar's place. */
 	fprintf(stderr, "%" PRIu64 " requests%s\033[K\r", run->requests,
-		run->pass < run->player->warmup_passes ? " of warm-up" : "");
+		run->measuring ? "" : " of warm-up");
 }
 
 static NOINLINE FLATTEN int
@@ -337,43 +341,132 @@ play_batch(struct run *run, const struct cachessd_record *records, int count)
 	return rc != 0 ? rc : check_device(run);
 }
 
+/* Let the requests in flight finish, and with --drain put all that they wrote on flash. */
+static int
+come_to_rest(struct run *run)
+{
+	int rc = wait_until_at_most(run, 0);
+	uint64_t now_ns = cachessd_device_now(run->device);
+
+	if (rc == 0 && run->player->drain) {
+		cachessd_device_drain(run->device, now_ns);
+		run->player->drain_ns = cachessd_device_now(run->device) - now_ns;
+	}
+	return rc;
+}
+
+/* Count from now on. Nothing is in flight, so no request of the warm-up is counted. */
 static void
-begin_pass(struct run *run)
+begin_measuring(struct run *run)
 {
 	const struct player *player = run->player;
-	bool last = run->pass == player->warmup_passes;
 
+	run->measuring = true;
 	run->start_ns = cachessd_device_now(run->device);
-	run->previous_ns = run->requests = 0;
 	run->latency_ns[false] = run->latency_ns[true] = 0;
-	if (player->labels != NULL) {
-		cachessd_labels_begin_pass(player->labels, last);
-	}
-	if (last && run->pass > 0) {
+	if (player->warmup_requests > 0) {
 		cachessd_device_reset_results(run->device, run->start_ns);
 	}
-	if (last && (run->latencies = player->latencies) != NULL) {
+	if ((run->latencies = player->latencies) != NULL) {
 		fputs("index,time_ns,op,offset,length,stream,latency_ns,units,misses\n",
 		      run->latencies);
 	}
-	if (last && (run->series = player->series) != NULL) {
+	if ((run->series = player->series) != NULL) {
 		series_begin(run->series, run->start_ns);
 	}
+}
+
+/* Keep the idle time before `first`, the first request that counts, and start the clock at it. */
+static int
+end_prefix(struct run *run, const struct cachessd_record *first)
+{
+	uint64_t arrival_ns;
+	int rc = await_turn(run, first, &arrival_ns);
+
+	if (rc == 0 && (rc = come_to_rest(run)) == 0) {
+		run->player->warmup_requests = run->requests;
+		run->cut_ns = first->time_ns;
+		run->previous_ns = 0;
+		begin_measuring(run);
+	}
+	return rc;
+}
+
+/* A batch of a trace whose start is the warm-up. */
+static int
+play_cut_batch(struct run *run, struct cachessd_record *records, int count)
+{
+	int warm = 0, rc;
+
+	if (!run->measuring) {
+		while (warm < count && (run->requests + warm < run->prefix_requests ||
+					records[warm].time_ns < run->player->warmup.time_ns)) {
+			warm++;
+		}
+		rc = play_batch(run, records, warm);
+		if (rc != 0 || warm == count || (rc = end_prefix(run, &records[warm])) != 0) {
+			return rc;
+		}
+	}
+	for (int i = warm; i < count; i++) {
+		records[i].time_ns -= run->cut_ns;
+	}
+	return play_batch(run, records + warm, count - warm);
+}
+
+static int
+begin_pass(struct run *run)
+{
+	struct player *player = run->player;
+	bool last = run->pass == player->warmup.passes;
+	int rc = run->pass > 0 ? cachessd_trace_rewind(player->trace, run->error) : 0;
+
+	if (rc == 0 && last && run->pass > 0) {
+		rc = come_to_rest(run);
+	}
+	player->warmup_requests = run->pass * run->requests;
+	run->start_ns = cachessd_device_now(run->device);
+	run->previous_ns = run->requests = 0;
+	if (player->labels != NULL) {
+		cachessd_labels_begin_pass(player->labels, last);
+	}
+	if (last && !warmup_is_prefix(&player->warmup)) {
+		begin_measuring(run);
+	}
+	return rc;
 }
 
 static int
 play_pass(struct run *run)
 {
 	struct cachessd_record records[BATCH];
-	int rc = run->pass > 0 ? cachessd_trace_rewind(run->player->trace, run->error) : 0;
+	bool cut = warmup_is_prefix(&run->player->warmup);
+	int rc = begin_pass(run);
 
-	begin_pass(run);
 	while (rc == 0 &&
 	       (rc = cachessd_trace_read(run->player->trace, records, BATCH, run->error)) > 0) {
-		rc = play_batch(run, records, rc);
+		rc = cut ? play_cut_batch(run, records, rc) : play_batch(run, records, rc);
 	}
 	/* A recording ends when the live drive's numbers were taken, whatever was in flight. */
 	return rc != 0 || run->ended ? rc : wait_until_at_most(run, 0);
+}
+
+static int
+finish(struct run *run)
+{
+	int rc = run->player->drain ? come_to_rest(run) : 0;
+
+	if (!run->measuring) {
+		return CACHESSD_FAIL(run->error, -EINVAL,
+				     "%s: the trace ends within the warm-up of %s; give a shorter "
+				     "time, or a share such as 20%%",
+				     cachessd_trace_info(run->player->trace)->name,
+				     units_format(UNITS_TIME, run->player->warmup.time_ns).text);
+	}
+	if (rc == 0 && run->series != NULL) {
+		series_finish(run->series, run->device);
+	}
+	return rc;
 }
 
 int
@@ -389,14 +482,17 @@ player_run(struct player *player, struct cachessd_error *error)
 	};
 	int rc = 0;
 
-	for (; run.pass <= player->warmup_passes && rc == 0; run.pass++) {
+	if (player->warmup.share != 0) {
+		rc = warmup_count(&player->warmup, player->trace, &run.prefix_requests, error);
+	}
+	for (; run.pass <= player->warmup.passes && rc == 0; run.pass++) {
 		rc = play_pass(&run);
 	}
 	if (run.drawn_ns != 0) {
 		fputs("\033[K", stderr);
 	}
-	if (rc == 0 && run.series != NULL) {
-		series_finish(run.series, run.device);
+	if (rc == 0) {
+		rc = finish(&run);
 	}
 	player->backlog_share =
 		run.latency_ns[true] / MAX(run.latency_ns[false] + run.latency_ns[true], 1);

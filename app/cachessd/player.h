@@ -7,6 +7,7 @@
 
 #include "cachessd/trace.h"
 #include "series.h"
+#include "warmup.h"
 
 #include <stdio.h>
 
@@ -17,7 +18,8 @@ struct player {
 	uint64_t depth;			/* requests kept in flight; 0 keeps the trace's times */
 	bool think;
 	uint64_t speed; /* billionths */
-	uint64_t warmup_passes;
+	struct warmup warmup;
+	bool drain;		   /* empty the buffer after the warm-up, and at the end */
 	bool keep_config;	   /* pass over a recording's option changes */
 	enum cachessd_layer layer; /* of those changes */
 	FILE *latencies;	   /* gets a row a request; or NULL */
@@ -27,7 +29,9 @@ struct player {
 	/* A run fills in these. */
 	bool touched;	      /* the device has had an input, in any pass */
 	double backlog_share; /* of all latency, that of requests that met a long queue */
-	struct item *items;   /* the requests' memory */
+	uint64_t warmup_requests;
+	uint64_t drain_ns;
+	struct item *items; /* the requests' memory */
 };
 
 /* Returns 0, or a negative errno: -ERANGE if the trace turns out not to fit. */

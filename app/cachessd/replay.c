@@ -34,7 +34,10 @@ take_flag(struct replay *replay, int flag)
 	case 'x':
 		return flag_number("speed", optarg, UNITS_REAL, 1, &player->speed);
 	case 'w':
-		return flag_number("warmup", optarg, UNITS_COUNT, 0, &player->warmup_passes);
+		return warmup_parse(optarg, &player->warmup);
+	case 'd':
+		player->drain = true;
+		return 0;
 	case 'W':
 		replay->window_ns = replay->window_requests = 0;
 		return optarg[strspn(optarg, "0123456789")] == '\0'
@@ -84,6 +87,12 @@ check_flags(const struct replay *replay)
 	return 0;
 }
 
+static bool
+warms_up(const struct player *player)
+{
+	return player->warmup.passes > 0 || warmup_is_prefix(&player->warmup);
+}
+
 static int
 parse_flags(struct replay *replay, int argc, char **argv)
 {
@@ -94,6 +103,7 @@ parse_flags(struct replay *replay, int argc, char **argv)
 		{"think", no_argument, NULL, 't'},
 		{"speed", required_argument, NULL, 'x'},
 		{"warmup", required_argument, NULL, 'w'},
+		{"drain", no_argument, NULL, 'd'},
 		{"json", no_argument, NULL, 'j'},
 		{"latencies", required_argument, NULL, 'l'},
 		{"series", required_argument, NULL, 's'},
@@ -109,7 +119,7 @@ parse_flags(struct replay *replay, int argc, char **argv)
 	}
 	player->depth = MAX(player->depth, player->think);
 	replay->input.options.exact =
-		player->depth == 0 && player->speed == UNITS_ONE && player->warmup_passes == 0;
+		player->depth == 0 && player->speed == UNITS_ONE && !warms_up(player);
 	return status != 0 ? status : check_flags(replay);
 }
 
@@ -170,17 +180,24 @@ open_trace(struct replay *replay, int argc, char **argv)
 	int status;
 
 	replay->input.options.rewindable = fit == CACHESSD_FIT_AUTO || fit == CACHESSD_FIT_PACK ||
-					   player->warmup_passes > 0 ||
+					   player->warmup.passes > 0 || player->warmup.share > 0 ||
 					   may_need_labels(replay->config);
 	status = trace_flags_open(&replay->input, argc, argv, &player->trace);
-	if (status == 0 && !cachessd_trace_info(player->trace)->timed && player->depth == 0) {
+	if (status != 0 || cachessd_trace_info(player->trace)->timed) {
+		return status;
+	}
+	if (player->warmup.time_ns != 0) {
+		return cli_fail(EXIT_USAGE,
+				"--warmup: the trace has no times; give a share such as 20%%");
+	}
+	if (player->depth == 0) {
 		cli_notice(
 			"the trace has no times, so it runs closed loop with one request in flight; "
 			"--qd changes that");
 		player->depth = 1;
 		player->think = true; /* fio's waits */
 	}
-	return status;
+	return 0;
 }
 
 static int
@@ -233,6 +250,39 @@ note_check(void *arg, const char *key, const char *value)
 	*(bool *)arg |= strcmp(key, "check") == 0 && strcmp(value, "on") == 0;
 }
 
+static bool
+is_backlogged(const struct player *player)
+{
+	return player->depth == 0 && player->backlog_share > 0.5 &&
+	       !cachessd_trace_info(player->trace)->exact;
+}
+
+/* A sweep marks its runs by how the warnings start, also in results that it stored long ago. */
+static void
+warn(const struct player *player)
+{
+	const char *learner = cachessd_device_learner(player->device);
+
+	if (is_backlogged(player)) {
+		cli_say("warning",
+			"latency is mostly backlog (%.0f%% of it): requests arrive faster than the drive "
+			"serves them; lower --speed, check --time-unit, or run closed loop with --qd",
+			100 * player->backlog_share);
+	}
+	if (learner != NULL && player->warmup.passes > 0) {
+		cli_say("warning",
+			"the warm-up trains on the test: %s learns from the very requests that are "
+			"then measured; --warmup 20%% trains on the start and measures the rest",
+			learner);
+	}
+	if (player->series != NULL && series_has_lulls(player->series)) {
+		cli_notice(
+			"--series: where no request came for %d windows, one row covers the rest "
+			"of the lull; widen --window, or check the trace's times",
+			SERIES_LULL);
+	}
+}
+
 static int
 play_and_check(struct replay *replay)
 {
@@ -258,13 +308,7 @@ play_and_check(struct replay *replay)
 	if (check && cachessd_device_audit(player->device) != NULL) {
 		return cli_fail(EXIT_FAILURE, "%s", cachessd_device_failure(player->device));
 	}
-	if (player->depth == 0 && player->backlog_share > 0.5 &&
-	    !cachessd_trace_info(player->trace)->exact) {
-		cli_say("warning",
-			"latency is mostly backlog (%.0f%% of it): requests arrive faster than the drive "
-			"serves them; lower --speed, check --time-unit, or run closed loop with --qd",
-			100 * player->backlog_share);
-	}
+	warn(player);
 	return 0;
 }
 
@@ -292,6 +336,30 @@ prepare(struct replay *replay, int argc, char **argv)
 }
 
 static int
+print_results(const struct replay *replay)
+{
+	const struct player *player = &replay->player;
+	struct json_object *results = results_collect(player->device);
+	int status;
+
+	if (warms_up(player)) {
+		json_object_object_add(results, "warmup_requests",
+				       json_object_new_uint64(player->warmup_requests));
+	}
+	if (player->drain) {
+		json_object_object_add(results, "drain_ns",
+				       json_object_new_uint64(player->drain_ns));
+	}
+	status = results_print(results, replay->as_json);
+	if (!replay->as_json && is_backlogged(player)) {
+		printf("backlog   %.0f%% of the latency is that of requests that met a long queue\n",
+		       100 * player->backlog_share);
+	}
+	json_object_put(results);
+	return status;
+}
+
+static int
 run_replay(int argc, char **argv)
 {
 	struct replay replay = {.config = cli_must(cachessd_config_create())};
@@ -303,10 +371,7 @@ run_replay(int argc, char **argv)
 	}
 	status = output_close(&replay.series, output_close(&replay.latencies, status));
 	if (status == 0) {
-		struct json_object *results = results_collect(player->device);
-
-		status = results_print(results, replay.as_json);
-		json_object_put(results);
+		status = print_results(&replay);
 	}
 	cachessd_device_destroy(player->device);
 	player_free(player);
@@ -324,7 +389,9 @@ const struct cli_command g_replay_command = {
 	"  --speed X          play X times as fast\n"
 	"  --qd N             ignore the times, and keep N requests in flight\n"
 	"  --think            with --qd, keep the gap before each request as idle time\n"
-	"  --warmup N         play it N times first, then zero the counters\n"
+	"  --warmup W         do not count the first 20% of the requests, or the first 10s;\n"
+	"                     a bare N plays the whole trace N times first\n"
+	"  --drain            put what the buffer holds on flash at the end, and count that\n"
 	"  --json             print the results object\n"
 	"  --latencies FILE   write a CSV with each request's latency\n"
 	"  --series FILE      write a CSV with a row a window\n"

@@ -2,8 +2,12 @@
 
 #include "results.h"
 
+#include "base/units.h"
 #include "interval.h"
 #include "rpc.h"
+
+/* With more of the units that are due for flash still in the buffer, amplification reads low. */
+#define UNDRAINED_PERCENT 5
 
 static void
 build_begin(void *arg, const char *name)
@@ -78,6 +82,37 @@ print_direction(struct json_object *results, const char *name, double count, dou
 }
 
 static void
+print_time(struct json_object *r)
+{
+	printf("elapsed   %.3f s", number(r, "elapsed_ns") / NS_PER_S);
+	if (json_at(r, "drain_ns") != NULL) {
+		printf(", with %.3f s to drain", number(r, "drain_ns") / NS_PER_S);
+	}
+	if (json_at(r, "warmup_requests") != NULL) {
+		printf(", after %.0f requests of warm-up", number(r, "warmup_requests"));
+	}
+	printf("; %.0f trims, %.0f flushes\n", number(r, "host.trims"), number(r, "host.flushes"));
+	printf("rate      read %.0f IOPS, %.1f MiB/s; write %.0f IOPS, %.1f MiB/s\n\n",
+	       number(r, "throughput.read_iops"), number(r, "throughput.read_bytes_per_s") / MiB,
+	       number(r, "throughput.write_iops"), number(r, "throughput.write_bytes_per_s") / MiB);
+}
+
+static void
+print_ftl(struct json_object *r)
+{
+	double left = percent(number(r, "buffer.dirty_slots"),
+			      number(r, "buffer.destaged") + number(r, "buffer.bypassed"));
+
+	printf("ftl       write amplification %.2f; GC moved %.0f units; erase counts %.0f to %.0f\n",
+	       number(r, "ftl.waf"), number(r, "ftl.gc_moved"), number(r, "ftl.erase_min"),
+	       number(r, "ftl.erase_max"));
+	if (left > UNDRAINED_PERCENT && number(r, "host.write_bytes") > 0) {
+		printf("          undrained: %.0f%% of the data for flash is still in the buffer%s\n",
+		       left, json_at(r, "live") == NULL ? "; --drain counts it" : "");
+	}
+}
+
+static void
 print_policies(struct json_object *results)
 {
 	json_object_object_foreach (json_at(results, "policy"), kind, policy) {
@@ -137,12 +172,12 @@ print_live(struct json_object *r)
 static void
 print_summary(struct json_object *r)
 {
-	printf("drive     %.4g GiB, buffer %s; replace %s, admit %s, prefetch %s, partition %s\n",
-	       number(r, "capacity_bytes") / GiB, json_text(r, "config.buffer.size"),
-	       json_text(r, "config.buffer.replace"), json_text(r, "config.buffer.admit"),
-	       json_text(r, "config.prefetch.policy"), json_text(r, "config.buffer.partition"));
-	printf("elapsed   %.3f s; %.0f trims, %.0f flushes\n\n", number(r, "elapsed_ns") / NS_PER_S,
-	       number(r, "host.trims"), number(r, "host.flushes"));
+	printf("drive     %s, buffer %s; replace %s, admit %s, prefetch %s, partition %s\n",
+	       units_round_size(json_object_get_uint64(json_at(r, "capacity_bytes"))).text,
+	       json_text(r, "config.buffer.size"), json_text(r, "config.buffer.replace"),
+	       json_text(r, "config.buffer.admit"), json_text(r, "config.prefetch.policy"),
+	       json_text(r, "config.buffer.partition"));
+	print_time(r);
 
 	printf("%-9s %12s %11s %10s %10s %10s %10s %10s\n", "", "requests", "MiB", "mean us", "p50",
 	       "p99", "p99.9", "max");
@@ -161,9 +196,7 @@ print_summary(struct json_object *r)
 	}
 	printf("flash     %.0f reads, %.0f programs, %.0f erases\n", number(r, "nand.reads"),
 	       number(r, "nand.programs"), number(r, "nand.erases"));
-	printf("ftl       write amplification %.2f; GC moved %.0f units; erase counts %.0f to %.0f\n",
-	       number(r, "ftl.waf"), number(r, "ftl.gc_moved"), number(r, "ftl.erase_min"),
-	       number(r, "ftl.erase_max"));
+	print_ftl(r);
 	print_policies(r);
 	if (json_at(r, "live") != NULL) {
 		print_live(r);

@@ -51,6 +51,8 @@ struct series {
 	uint64_t origin_ns;
 	uint64_t start_ns;
 	uint64_t arrivals;
+	uint64_t idle_windows; /* that have ended since a request arrived or finished */
+	bool has_lulls;
 	uint64_t quiet_until_ns; /* with no arrival, `values` hold until then */
 	const char *object;	 /* that the results are in */
 	unsigned depth;
@@ -136,6 +138,21 @@ series_window_end(const struct series *series)
 	return series->width_ns == 0 ? CACHESSD_NEVER : series->start_ns + series->width_ns;
 }
 
+uint64_t
+series_row_end(const struct series *series, uint64_t until_ns)
+{
+	if (series->idle_windows < SERIES_LULL) {
+		return series_window_end(series);
+	}
+	return until_ns - (until_ns - series->start_ns) % series->width_ns;
+}
+
+bool
+series_has_lulls(const struct series *series)
+{
+	return series->has_lulls;
+}
+
 static void
 put_latency(FILE *file, struct cachessd_histogram *latency)
 {
@@ -169,6 +186,9 @@ series_close_window(struct series *series, const struct cachessd_device *device,
 		series->before[i] = values[i];
 	}
 	fputc('\n', series->file);
+	series->has_lulls |=
+		series->idle_windows >= SERIES_LULL && end_ns > series_window_end(series);
+	series->idle_windows++;
 	series->start_ns = end_ns;
 	series->arrivals = 0;
 }
@@ -180,11 +200,13 @@ series_arrival(struct series *series, const struct cachessd_device *device)
 		series_close_window(series, device, cachessd_device_now(device));
 	}
 	series->arrivals++;
+	series->idle_windows = 0;
 }
 
 void
 series_add(struct series *series, const struct cachessd_request *request)
 {
+	series->idle_windows = 0;
 	if (request->op <= CACHESSD_OP_WRITE) {
 		cachessd_histogram_add(&series->latency[request->op],
 				       request->complete_ns - request->arrival_ns);

@@ -9,6 +9,9 @@
 
 #include <stdio.h>
 
+/* How many windows without a request get a row each. */
+#define SERIES_LULL 1000
+
 struct series;
 
 /* One of the two widths is 0. NULL if out of memory; otherwise free() it. */
@@ -19,6 +22,15 @@ void series_begin(struct series *series, uint64_t start_ns);
 
 /* When the window ends, or CACHESSD_NEVER if that goes by requests. */
 uint64_t series_window_end(const struct series *series);
+
+/*
+ * Where the next row ends, given that the window is over by `until_ns` and no request arrives
+ * before then. In a long lull, one row stands for all the windows that are left.
+ */
+uint64_t series_row_end(const struct series *series, uint64_t until_ns);
+
+/* Whether any row did. */
+bool series_has_lulls(const struct series *series);
 
 void series_close_window(struct series *series, const struct cachessd_device *device,
 			 uint64_t end_ns);

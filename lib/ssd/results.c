@@ -87,6 +87,28 @@ write_host(const struct host_stats *stats, const struct cachessd_writer *w)
 	w->end(w->arg);
 }
 
+/*
+ * Over the time from the first request's arrival to the last one's end, as fio takes it, so that
+ * a served drive's figures do not fade while it waits for a host.
+ */
+static void
+write_throughput(const struct cachessd_device *device, const struct cachessd_writer *w)
+{
+	const struct host_stats *stats = &device->stats;
+	uint64_t end_ns = device->inside > 0 ? device->events.now_ns : device->busy_since_ns;
+	uint64_t span_ns = MAX(end_ns, stats->since_ns) - stats->since_ns;
+	double per_s = ratio(NS_PER_S, span_ns);
+
+	w->begin(w->arg, "throughput");
+	cachessd_write_real(w, "read_iops", per_s * (double)stats->requests[CACHESSD_OP_READ]);
+	cachessd_write_real(w, "write_iops", per_s * (double)stats->requests[CACHESSD_OP_WRITE]);
+	cachessd_write_real(w, "read_bytes_per_s", per_s * (double)stats->bytes[CACHESSD_OP_READ]);
+	cachessd_write_real(w, "write_bytes_per_s",
+			    per_s * (double)stats->bytes[CACHESSD_OP_WRITE]);
+	cachessd_write_count(w, "span_ns", span_ns);
+	w->end(w->arg);
+}
+
 static void
 write_buffer(const struct buffer *buffer, const struct cachessd_writer *w)
 {
@@ -261,6 +283,7 @@ cachessd_device_results(const struct cachessd_device *device, const struct cache
 	cachessd_write_count(w, "capacity_bytes", device->info.capacity_bytes);
 	cachessd_write_count(w, "elapsed_ns", device->events.now_ns - device->stats.since_ns);
 	write_host(&device->stats, w);
+	write_throughput(device, w);
 	write_buffer(&device->buffer, w);
 	write_prefetch(device, w);
 	write_flash(device, &wear, w);

@@ -80,10 +80,68 @@ def test_warm_up_fills_the_buffer_and_is_not_counted():
     assert 99 * 10**6 < warm["elapsed_ns"] < cold["elapsed_ns"]
 
 
+def writes(count, gap_ns):
+    return HEADER + "".join(f"{i * gap_ns},W,{i * 4096},4096\n" for i in range(count))
+
+
+@pytest.mark.parametrize("loop", [[], ["--speed=2"], ["--qd=1", "--think"], ["--qd=8"]])
+def test_a_prefix_warms_up_and_only_the_rest_is_counted(loop):
+    pages = [*range(300), *range(250, 350)]
+    text = HEADER + "".join(f"{i * 10**6},R,{page * 4096},4096\n" for i, page in enumerate(pages))
+    flags = ["replay", "-", *SMALL, "--set=buffer.read_allocate=on", *loop]
+    warm = cachessd_json(*flags, "--warmup=75%", "--latencies=l.csv", input=text)
+    assert warm == cachessd_json(*flags, "--warmup=300ms", input=text)
+    assert (warm["warmup_requests"], warm["host"]["reads"]) == (300, 100)
+    assert (warm["buffer"]["read_hits"], warm["nand"]["reads"]) == (50, 50)
+    rows = sorted(table("l.csv"), key=lambda row: row["index"])
+    assert [row["index"] for row in rows] == list(range(300, 400)) and rows[0]["time_ns"] == 0
+    assert warm["elapsed_ns"] == max(row["time_ns"] + row["latency_ns"] for row in rows)
+    assert warm["throughput"]["read_iops"] == pytest.approx(100e9 / warm["elapsed_ns"])
+    if not loop:
+        assert rows[-1]["time_ns"] == 99 * 10**6
+
+
+def test_only_whole_passes_train_on_the_test_and_they_say_so():
+    def lynx(warmup):
+        flags = [*SMALL, "--scheme=lynx", "--warmup", warmup, "--json"]
+        done = cachessd("replay", "-", *flags, input=reads(2000, 10**6))
+        return json.loads(done.stdout)["prefetch"]["coverage"], done.stderr
+
+    coverage, said = lynx("1")
+    assert coverage > 0.5
+    coverage, said = lynx("50%")
+    assert coverage < 0.05 and said == ""
+    assert cachessd("replay", SAMPLE, *SMALL, "--scheme=lru", "--warmup=1").stderr == ""
+
+
+def test_a_warm_up_by_time_needs_times_that_outlast_it():
+    late = [*SMALL, "--warmup=1s"]
+    assert "within the warm-up of 1s" in refusal("replay", "-", *late, input=reads(3, 1))
+    untimed = "fio version 2 iolog\nf read 0 4096\n"
+    assert "has no times" in refusal("replay", "-", *late, input=untimed)
+
+
+def test_draining_counts_the_measured_writes_and_no_others():
+    flags, text = ["replay", "-", *SMALL, "--set=check=on"], writes(64, 10**4)
+    kept, drained = (cachessd_json(*flags, *more, input=text) for more in ([], ["--drain"]))
+    assert (kept["ftl"]["waf"], drained["ftl"]["waf"]) == (0, 1)
+    assert drained["latency_us"] == kept["latency_us"] and drained["buffer"]["dirty_slots"] == 0
+    assert drained["elapsed_ns"] == kept["elapsed_ns"] + drained["drain_ns"] > kept["elapsed_ns"]
+    for results in (kept,):
+        per_s, throughput = 1e9 / results["elapsed_ns"], results["throughput"]
+        assert throughput["write_iops"] == pytest.approx(64 * per_s)
+        assert throughput["write_bytes_per_s"] == pytest.approx(64 * 4096 * per_s)
+    for warmup in ("50%", "1"):
+        assert cachessd_json(*flags, "--drain", "--warmup", warmup, input=text)["ftl"]["waf"] == 1
+    assert "undrained: 100%" in cachessd(*flags, input=text).stdout
+    assert "undrained" not in cachessd(*flags, "--drain", input=text).stdout
+
+
 def test_a_backlog_is_warned_of_and_holding_it_back_changes_nothing():
     text, flags = reads(5000, 100), [*SMALL, "--set", "controller.queue_depth=16", "--json"]
     held = cachessd("replay", "-", *flags, input=text)
     assert "mostly backlog" in held.stderr
+    assert "\nbacklog " in cachessd("replay", "-", *flags[:-1], input=text).stdout
     # A recording's requests all go in at their times.
     assert held.stdout == cachessd("replay", "-", *flags, input="#!recording 1\n" + text).stdout
     assert cachessd("replay", "-", *flags, "--speed", "0.001", input=text).stderr == ""
@@ -148,6 +206,21 @@ def test_the_series_adds_up_to_the_results_and_leaves_them_alone(window):
     assert 0 < rows[-1]["prefetched_share"] <= rows[-1]["prefetch_quota_share"] < 1
     if window == "1024":
         assert {row["requests"] for row in rows[:-1]} == {1024}
+
+
+def test_a_long_lull_is_one_row_of_the_series():
+    text = HEADER + "".join(f"{i * 3600 * 10**9 + 5},R,0,4096\n" for i in range(3))
+    done = cachessd("replay", "-", *SMALL, "--series=s.csv", "--window=1ms", input=text)
+    assert "one row covers the rest of the lull" in done.stderr
+    rows = table("s.csv")
+    assert len(rows) == 2003 and all(a["end_ns"] == b["start_ns"] for a, b in pairwise(rows))
+    assert [row["start_ns"] for row in rows if row["host.reads"]] == [0, 3600e9, 7200e9]
+
+
+def test_messages_show_sizes_and_control_characters_readably():
+    assert "drive     512 MiB," in cachessd("replay", "-", *SMALL, input=reads(1, 1)).stdout
+    assert r"'1\t2\x1b\n'" in refusal("replay", SAMPLE, "--qd", "1\t2\x1b\n")
+    assert refusal("replay", SAMPLE, "--qd", "\x01" * 2000).endswith("\\x01\n")
 
 
 def recording(*lines, top=()):
@@ -223,6 +296,8 @@ def test_a_terminal_gets_a_progress_bar():
         (["--speed", "0"], "--speed"),
         (["--qd", "2", "--speed", "2"], "add --think"),
         (["--warmup", "-1"], "negative"),
+        (["--warmup", "100%"], "leaves nothing to measure"),
+        (["--warmup", "20MiB"], "a share such as 20%, a time such as 10s"),
         (["--window", "1s"], "needs --series"),
         (["--series", "a", "--latencies", "a"], "a file of their own"),
         (["--series", "missing/a.csv"], "cannot write"),
