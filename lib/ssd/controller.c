@@ -170,6 +170,10 @@ admit(struct cachessd_device *device, struct command *command)
 	if (request->op == CACHESSD_OP_WRITE) {
 		delay_ns = book_link(device, request, book_write_turn(device) + delay_ns);
 	}
+	if (unlikely(!device->stats.begun)) {
+		device->stats.begun = true;
+		device->stats.first_ns = now_ns;
+	}
 	device->busy_since_ns = toss_up(device->inside++ == 0) ? now_ns : busy_since_ns;
 	if (likely(delay_ns > 0)) {
 		event_schedule(&device->events, &command->event, delay_ns, start);

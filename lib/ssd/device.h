@@ -11,6 +11,8 @@
 /* Requests count when they finish. */
 struct host_stats {
 	uint64_t since_ns;
+	uint64_t first_ns; /* when the first request came in, once it has `begun` */
+	bool begun;
 	uint64_t requests[OP_COUNT];
 	uint64_t bytes[OP_COUNT];
 	uint64_t blocked[OP_COUNT];	      /* by a policy's compute time */
@@ -25,7 +27,7 @@ struct cachessd_device {
 	struct buffer buffer;
 
 	uint32_t inside;
-	uint64_t busy_since_ns; /* while any is inside, past.busy_ns is counted up to here */
+	uint64_t busy_since_ns; /* past.busy_ns is counted up to here; idle, when work last ended */
 	struct command_queue outside;
 	struct command_queue blocked;
 	struct command_queue finished;

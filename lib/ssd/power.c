@@ -46,13 +46,19 @@ cachessd_device_lifetime(const struct cachessd_device *device, struct cachessd_l
 }
 
 void
-cachessd_device_power_cut(struct cachessd_device *device, uint64_t now_ns)
+cachessd_device_power_cycle(struct cachessd_device *device, uint64_t now_ns)
 {
 	cachessd_device_advance(device, now_ns);
 	controller_power_cut(device);
 	device->past.power_cycles++;
-	device->past.unsafe_shutdowns++;
 	controller_settle(device);
+}
+
+void
+cachessd_device_power_cut(struct cachessd_device *device, uint64_t now_ns)
+{
+	cachessd_device_power_cycle(device, now_ns);
+	device->past.unsafe_shutdowns++;
 }
 
 void
@@ -65,6 +71,9 @@ cachessd_device_drain(struct cachessd_device *device, uint64_t now_ns)
 	controller_settle(device);
 	while (!buffer_drained(&device->buffer, barrier)) {
 		cachessd_device_advance(device, device->events.next_ns);
+		if (device->inside == 0) {
+			device->busy_since_ns = device->events.now_ns;
+		}
 	}
 }
 

@@ -37,6 +37,9 @@ void cachessd_device_lifetime(const struct cachessd_device *device,
  */
 void cachessd_device_power_cut(struct cachessd_device *device, uint64_t now_ns);
 
+/* The same for a drive that its hosts have shut down in order, which is no unsafe shutdown. */
+void cachessd_device_power_cycle(struct cachessd_device *device, uint64_t now_ns);
+
 /* Tells whoever keeps the bytes when each write becomes safe. No callback may call the device. */
 struct cachessd_observer {
 	void *arg;
