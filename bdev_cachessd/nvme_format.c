@@ -14,11 +14,8 @@ struct format {
 static void submit_step(void *arg);
 
 static void
-finish(struct format *format, bool success)
+finish(struct format *format)
 {
-	if (!success) {
-		nvme_refuse(format->req, SPDK_NVME_SCT_GENERIC, SPDK_NVME_SC_INTERNAL_DEVICE_ERROR);
-	}
 	spdk_nvmf_request_complete(format->req);
 	free(format);
 }
@@ -27,14 +24,20 @@ static void
 on_step_done(struct spdk_bdev_io *bdev_io, bool success, void *arg)
 {
 	struct format *format = arg;
+	struct spdk_nvme_cpl *response = spdk_nvmf_request_get_response(format->req);
 	uint32_t nsid = spdk_nvmf_request_get_cmd(format->req)->nsid;
+	uint32_t result;
+	int type, code;
 
+	spdk_bdev_io_get_nvme_status(bdev_io, &result, &type, &code);
 	spdk_bdev_free_io(bdev_io);
+	response->status.sct = type;
+	response->status.sc = code;
 	format->trimmed = !format->trimmed;
 	if (success && (format->trimmed || nvme_next_namespace(format->req, nsid, &format->ns))) {
 		submit_step(format);
 	} else {
-		finish(format, success);
+		finish(format);
 	}
 }
 
@@ -52,7 +55,8 @@ submit_step(void *arg)
 		rc = spdk_bdev_queue_io_wait(ns->bdev, ns->channel, &format->wait);
 	}
 	if (rc != 0) {
-		finish(format, false);
+		nvme_fail(format->req);
+		finish(format);
 	}
 }
 
@@ -81,7 +85,7 @@ nvme_format(struct spdk_nvmf_request *req)
 	}
 	format = calloc(1, sizeof(*format));
 	if (format == NULL) {
-		return nvme_refuse(req, SPDK_NVME_SCT_GENERIC, SPDK_NVME_SC_INTERNAL_DEVICE_ERROR);
+		return nvme_fail(req);
 	}
 	format->req = req;
 	format->ns = ns;

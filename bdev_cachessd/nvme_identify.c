@@ -1,34 +1,38 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Identify and the features: SPDK's answers, corrected to claim what the drive does and no more. */
+/* Identify: SPDK's answers, corrected to claim what the drive does and no more. */
 
 #include "drive.h"
 #include "nvme_admin.h"
 
+#include "spdk/pci_ids.h"
 #include "spdk/string.h"
 
 /* What a subsystem has unless its creator chose otherwise. */
 #define STOCK_MODEL "SPDK bdev Controller"
 #define STOCK_SERIAL "00000000000000000000"
 
-static void
-get_stock_controller(struct spdk_nvmf_request *req, struct spdk_nvme_ctrlr_data *data)
-{
-	memset(data, 0, sizeof(*data));
-	spdk_nvmf_ctrlr_identify_ctrlr(spdk_nvmf_request_get_ctrlr(req), data);
-}
+/*
+ * The project has no vendor ID or OUI. Identify must agree with the PCI header, so every transport
+ * gives those of SPDK's vfio-user function.
+ */
+#define VENDOR_ID SPDK_PCI_VID_NUTANIX
+static const uint8_t g_oui[] = {0x8d, 0x6b, 0x50};
 
-/* The serial is the first 20 digits of the first drive's UUID. */
+/* The serial is the first 20 digits of the first namespace's UUID. */
 static void
 name_controller(struct spdk_nvmf_request *req, struct spdk_nvme_ctrlr_data *data)
 {
-	const struct spdk_nvmf_subsystem *subsystem = spdk_nvmf_request_get_subsystem(req);
+	char stock_model[sizeof(data->mn)];
 	struct nvme_namespace ns = {0};
 
-	if (strcmp(spdk_nvmf_subsystem_get_mn(subsystem), STOCK_MODEL) == 0) {
+	data->vid = data->ssvid = VENDOR_ID;
+	memcpy(data->ieee, g_oui, sizeof(data->ieee));
+	spdk_strcpy_pad(stock_model, STOCK_MODEL, sizeof(stock_model), ' ');
+	if (memcmp(data->mn, stock_model, sizeof(data->mn)) == 0) {
 		spdk_strcpy_pad(data->mn, "cachessd", sizeof(data->mn), ' ');
 	}
-	if (strcmp(spdk_nvmf_subsystem_get_sn(subsystem), STOCK_SERIAL) == 0 &&
+	if (memcmp(data->sn, STOCK_SERIAL, sizeof(data->sn)) == 0 &&
 	    nvme_next_namespace(req, SPDK_NVME_GLOBAL_NS_TAG, &ns)) {
 		const uint8_t *uuid = spdk_bdev_get_uuid(ns.bdev)->u.raw;
 
@@ -39,40 +43,62 @@ name_controller(struct spdk_nvmf_request *req, struct spdk_nvme_ctrlr_data *data
 	}
 }
 
+static uint64_t
+capacity_bytes(const struct nvme_namespace *ns)
+{
+	return spdk_bdev_get_num_blocks(ns->bdev) * spdk_bdev_get_block_size(ns->bdev);
+}
+
 static void
 identify_controller(struct spdk_nvmf_request *req)
 {
 	struct spdk_nvme_ctrlr_data data;
+	struct nvme_namespace ns = {0};
 	bool ours = nvme_controller_is_ours(req);
 
-	get_stock_controller(req, &data);
+	nvme_stock_controller(req, &data);
 	/* SPDK claims Format NVM for every subsystem, as soon as there is a hook for it. */
 	data.oacs.fnvms = ours;
 	if (ours) {
 		data.lpa.smarts = 1;
+		data.oncs.ssfs = 1;
 		name_controller(req, &data);
+		while (nvme_next_namespace(req, SPDK_NVME_GLOBAL_NS_TAG, &ns)) {
+			data.tnvmcap[0] += capacity_bytes(&ns);
+		}
 	}
 	spdk_nvmf_request_copy_from_buf(req, &data, sizeof(data));
 }
 
-/* SPDK describes a namespace's reservations even where the controller has none. */
-static bool
-has_reservations(struct spdk_nvmf_request *req)
+static void
+identify_command_set(struct spdk_nvmf_request *req)
 {
-	struct spdk_nvme_ctrlr_data data;
+	struct spdk_nvme_nvm_ctrlr_data data;
 
-	get_stock_controller(req, &data);
-	return data.oncs.reservs;
+	spdk_nvmf_ctrlr_identify_iocs_specific(
+		spdk_nvmf_request_get_ctrlr(req), spdk_nvmf_request_get_cmd(req),
+		spdk_nvmf_request_get_response(req), &data, sizeof(data));
+	/*
+	 * SPDK says that a trim has one range, and takes any number. The three limits must be all 0
+	 * or all set, so if the subsystem bounds a range, the other two are as high as they go.
+	 */
+	data.dmrl = data.dmrsl == 0 ? 0 : UINT8_MAX;
+	data.dmsl = data.dmrsl == 0 ? 0 : UINT64_MAX;
+	spdk_nvmf_request_copy_from_buf(req, &data, sizeof(data));
 }
 
 static void
-identify_namespace(struct spdk_nvmf_request *req, const struct drive *drive)
+identify_namespace(struct spdk_nvmf_request *req, const struct nvme_namespace *ns)
 {
+	const struct drive *drive = ns->bdev->ctxt;
 	struct spdk_nvme_ns_data data = {0};
 
 	spdk_nvmf_ctrlr_identify_ns(spdk_nvmf_request_get_ctrlr(req),
 				    spdk_nvmf_request_get_cmd(req),
 				    spdk_nvmf_request_get_response(req), &data);
+	data.nvmcap[0] = capacity_bytes(ns);
+	/* SPDK gives the size of the pieces that it splits a Copy into. */
+	data.mcl = data.mssrl = UINT16_MAX;
 	/* SPDK takes the preferred granularity to be atomic. Only a block is. */
 	data.nsfeat.ns_atomic_write_unit = 0;
 	data.nawupf = 0;
@@ -80,7 +106,7 @@ identify_namespace(struct spdk_nvmf_request *req, const struct drive *drive)
 	if (drive->store->ops->poll != NULL) {
 		data.dlfeat.bits.read_value = SPDK_NVME_DEALLOC_READ_00;
 	}
-	if (!has_reservations(req)) {
+	if (!nvme_has_reservations(req)) {
 		memset(&data.nsrescap, 0, sizeof(data.nsrescap));
 	}
 	spdk_nvmf_request_copy_from_buf(req, &data, sizeof(data));
@@ -90,12 +116,17 @@ static void
 identify_independent_namespace(struct spdk_nvmf_request *req)
 {
 	struct spdk_nvme_ns_iocs_independent_data data;
+	struct spdk_nvme_ctrlr_data controller;
 
 	spdk_nvmf_identify_ns_iocs_independent(spdk_nvmf_request_get_ctrlr(req),
 					       spdk_nvmf_request_get_cmd(req),
 					       spdk_nvmf_request_get_response(req), &data);
-	if (!has_reservations(req)) {
+	nvme_stock_controller(req, &controller);
+	if (!controller.oncs.reservs) {
 		memset(&data.rescap, 0, sizeof(data.rescap));
+	}
+	if (!controller.cmic.anars) {
+		data.anagrpid = 0;
 	}
 	spdk_nvmf_request_copy_from_buf(req, &data, sizeof(data));
 }
@@ -113,47 +144,16 @@ nvme_identify(struct spdk_nvmf_request *req)
 	}
 	if (kind == SPDK_NVME_IDENTIFY_CTRLR) {
 		identify_controller(req);
+	} else if (kind == SPDK_NVME_IDENTIFY_CTRLR_IOCS &&
+		   cmd->cdw11_bits.identify.csi == SPDK_NVME_CSI_NVM &&
+		   nvme_controller_is_ours(req)) {
+		identify_command_set(req);
 	} else if (kind == SPDK_NVME_IDENTIFY_NS && names_ours) {
-		identify_namespace(req, ns.bdev->ctxt);
+		identify_namespace(req, &ns);
 	} else if (kind == SPDK_NVME_IDENTIFY_NS_IOCS_INDEPENDENT && names_ours) {
 		identify_independent_namespace(req);
 	} else {
 		return NVME_NOT_OURS;
 	}
 	return SPDK_NVMF_REQUEST_EXEC_STATUS_COMPLETE;
-}
-
-/* SPDK gives 0 K as the upper temperature threshold, which any drive is over. */
-int
-nvme_get_features(struct spdk_nvmf_request *req)
-{
-	const struct spdk_nvme_cmd *cmd = spdk_nvmf_request_get_cmd(req);
-	union spdk_nvme_feat_temperature_threshold which = cmd->cdw11_bits.feat_temp_threshold;
-	struct spdk_nvme_ctrlr_data data;
-
-	if (cmd->cdw10_bits.get_features.fid != SPDK_NVME_FEAT_TEMPERATURE_THRESHOLD ||
-	    which.bits.thsel != 0 || which.bits.tmpsel != 0 || !nvme_controller_is_ours(req)) {
-		return NVME_NOT_OURS;
-	}
-	get_stock_controller(req, &data);
-	spdk_nvmf_request_get_response(req)->cdw0 = data.wctemp;
-	return SPDK_NVMF_REQUEST_EXEC_STATUS_COMPLETE;
-}
-
-/* SPDK would accept these changes and do nothing. */
-int
-nvme_set_features(struct spdk_nvmf_request *req)
-{
-	const struct spdk_nvme_cmd *cmd = spdk_nvmf_request_get_cmd(req);
-	uint8_t feature = cmd->cdw10_bits.set_features.fid;
-	bool cache_off = feature == SPDK_NVME_FEAT_VOLATILE_WRITE_CACHE &&
-			 !cmd->cdw11_bits.feat_volatile_write_cache.bits.wce;
-	struct nvme_namespace ns = {0};
-
-	if ((cache_off || feature == SPDK_NVME_FEAT_TEMPERATURE_THRESHOLD) &&
-	    nvme_next_namespace(req, SPDK_NVME_GLOBAL_NS_TAG, &ns)) {
-		return nvme_refuse(req, SPDK_NVME_SCT_COMMAND_SPECIFIC,
-				   SPDK_NVME_SC_FEATURE_NOT_CHANGEABLE);
-	}
-	return NVME_NOT_OURS;
 }

@@ -2,7 +2,7 @@
 
 /*
  * Log pages: SMART, the extended SMART page of the OCP Datacenter NVMe SSD Specification, and the
- * two pages that list what is supported. A page for several drives has their sums and their worst.
+ * pages that list what is supported. A page for several drives has their sums and their worst.
  */
 
 #include "bdev_cachessd.h"
@@ -17,6 +17,7 @@
 #define DATA_UNIT_BYTES 512000
 #define NS_PER_MINUTE (60 * SPDK_SEC_TO_NSEC)
 #define OFFSET_IS_AN_INDEX (1U << 23) /* in dword 14 */
+#define OPCODE_CANCEL 0x18	      /* which only Ceph's fork of SPDK names */
 
 #define OCP_LOG 0xc0
 #define OCP_LOG_VERSION 3
@@ -30,8 +31,11 @@ enum ocp_offset {
 	OCP_SYSTEM_BLOCKS_NORMALIZED = 46,
 	OCP_ERASE_MAX = 88,
 	OCP_ERASE_MIN = 92,
+	OCP_INCOMPLETE_SHUTDOWNS = 112,
 	OCP_FREE_BLOCKS_PERCENT = 120,
 	OCP_CAPACITOR_HEALTH = 128,
+	OCP_BLOCKS_IN_USE = 152,
+	OCP_CAPACITOR_STARTS = 160,
 	OCP_VERSION = 494,
 	OCP_GUID = 496,
 	OCP_BYTES = 512,
@@ -43,6 +47,8 @@ struct query {
 	struct nvme_namespace ns;
 	bool failed;
 	bool unprotected;
+	uint64_t incomplete_shutdowns; /* losses of power without a capacitor */
+	uint64_t capacitor_starts;     /* and with one */
 	struct cachessd_lifetime one;
 	struct cachessd_lifetime all;
 };
@@ -96,6 +102,19 @@ send_smart(const struct query *query)
 	send_page(query->req, &page, sizeof(page));
 }
 
+/* The sum of Identify's NUSE, which is each namespace's size. */
+static uint64_t
+blocks_in_use(struct spdk_nvmf_request *req)
+{
+	struct nvme_namespace ns = {0};
+	uint64_t blocks = 0;
+
+	while (nvme_next_namespace(req, spdk_nvmf_request_get_cmd(req)->nsid, &ns)) {
+		blocks += spdk_bdev_get_num_blocks(ns.bdev);
+	}
+	return blocks;
+}
+
 static void
 send_ocp(const struct query *query)
 {
@@ -109,8 +128,11 @@ send_ocp(const struct query *query)
 	to_le16(page + OCP_SYSTEM_BLOCKS_NORMALIZED, 100);
 	to_le32(page + OCP_ERASE_MAX, life->erase_max);
 	to_le32(page + OCP_ERASE_MIN, life->erase_min);
+	to_le32(page + OCP_INCOMPLETE_SHUTDOWNS, spdk_min(query->incomplete_shutdowns, UINT32_MAX));
 	page[OCP_FREE_BLOCKS_PERCENT] = percent(life->free_share);
 	to_le16(page + OCP_CAPACITOR_HEALTH, query->unprotected ? OCP_NO_CAPACITOR : 100);
+	to_le64(page + OCP_BLOCKS_IN_USE, blocks_in_use(query->req));
+	to_le64(page + OCP_CAPACITOR_STARTS, query->capacitor_starts);
 	to_le16(page + OCP_VERSION, OCP_LOG_VERSION);
 	to_le64(page + OCP_GUID, 0xa4f2bfea2810afc5);
 	to_le64(page + OCP_GUID + 8, 0xafd514c97c6f4f9c);
@@ -145,11 +167,14 @@ take_answer(void *arg)
 {
 	struct query *query = arg;
 	const struct spdk_nvme_cmd *cmd = spdk_nvmf_request_get_cmd(query->req);
+	bool unprotected = spdk_bdev_has_write_cache(query->ns.bdev);
+	uint64_t *losses = unprotected ? &query->incomplete_shutdowns : &query->capacitor_starts;
 
 	add_lifetime(&query->all, &query->one);
-	query->unprotected |= spdk_bdev_has_write_cache(query->ns.bdev);
+	query->unprotected |= unprotected;
+	*losses = spdk_max(*losses, query->one.unsafe_shutdowns);
 	if (query->failed) {
-		nvme_refuse(query->req, SPDK_NVME_SCT_GENERIC, SPDK_NVME_SC_INTERNAL_DEVICE_ERROR);
+		nvme_fail(query->req);
 	} else if (nvme_next_namespace(query->req, cmd->nsid, &query->ns)) {
 		spdk_thread_send_msg(spdk_thread_get_app_thread(), ask_drive, query);
 		return;
@@ -199,7 +224,7 @@ get_health(struct spdk_nvmf_request *req)
 	}
 	query = malloc(sizeof(*query));
 	if (query == NULL) {
-		return nvme_refuse(req, SPDK_NVME_SCT_GENERIC, SPDK_NVME_SC_INTERNAL_DEVICE_ERROR);
+		return nvme_fail(req);
 	}
 	*query = (struct query){
 		.req = req,
@@ -211,13 +236,20 @@ get_health(struct spdk_nvmf_request *req)
 	return SPDK_NVMF_REQUEST_EXEC_STATUS_ASYNCHRONOUS;
 }
 
-static int
-get_supported_logs(struct spdk_nvmf_request *req)
+static void
+list_logs(struct spdk_nvmf_request *req, struct spdk_nvme_supported_log_pages *page)
 {
-	struct spdk_nvme_supported_log_pages page;
+	spdk_nvmf_get_supported_log_pages(spdk_nvmf_request_get_ctrlr(req), page);
+	page->lids[SPDK_NVME_LOG_RESERVATION_NOTIFICATION].lsupp = nvme_has_reservations(req);
+	page->lids[OCP_LOG].lsupp = 1;
+}
 
-	spdk_nvmf_get_supported_log_pages(spdk_nvmf_request_get_ctrlr(req), &page);
-	page.lids[OCP_LOG].lsupp = 1;
+static int
+get_feature_effects(struct spdk_nvmf_request *req)
+{
+	struct spdk_nvme_feature_ids_effects_log_page page;
+
+	nvme_list_features(req, &page);
 	return send_page(req, &page, sizeof(page));
 }
 
@@ -225,12 +257,31 @@ static int
 get_command_effects(struct spdk_nvmf_request *req)
 {
 	struct spdk_nvme_cmds_and_effect_log_page page;
+	struct spdk_nvme_cmds_and_effect_entry *admin = page.admin_cmds_supported;
+	struct spdk_nvme_cmds_and_effect_entry *io = page.io_cmds_supported;
+	struct spdk_nvme_ctrlr_data controller;
 
 	spdk_nvmf_get_cmds_and_effects_log_page(spdk_nvmf_request_get_ctrlr(req), &page);
+	/* A scope need not be given, and Linux warns of an I/O command that has one. */
+	for (size_t i = 0; i < SPDK_COUNTOF(page.io_cmds_supported); i++) {
+		io[i] = (struct spdk_nvme_cmds_and_effect_entry){.csupp = io[i].csupp,
+								 .lbcc = io[i].lbcc};
+	}
+	io[SPDK_NVME_OPC_FLUSH].lbcc = 0;
+	io[OPCODE_CANCEL] = (struct spdk_nvme_cmds_and_effect_entry){0};
+
 	/* It changes a namespace's data, and the host should send that no I/O meanwhile. */
-	page.admin_cmds_supported[SPDK_NVME_OPC_FORMAT_NVM] =
-		(struct spdk_nvme_cmds_and_effect_entry){
-			.csupp = 1, .lbcc = 1, .cse = 1, .nscpe = 1};
+	admin[SPDK_NVME_OPC_FORMAT_NVM] = (struct spdk_nvme_cmds_and_effect_entry){
+		.csupp = 1, .lbcc = 1, .cse = 1, .nscpe = 1};
+	/* SPDK leaves out what the vfio-user transport answers by itself. */
+	nvme_stock_controller(req, &controller);
+	admin[SPDK_NVME_OPC_DOORBELL_BUFFER_CONFIG].csupp = controller.oacs.dbcs;
+	if (nvme_is_pcie(req)) {
+		admin[SPDK_NVME_OPC_CREATE_IO_SQ].csupp = 1;
+		admin[SPDK_NVME_OPC_DELETE_IO_SQ].csupp = 1;
+		admin[SPDK_NVME_OPC_CREATE_IO_CQ].csupp = 1;
+		admin[SPDK_NVME_OPC_DELETE_IO_CQ].csupp = 1;
+	}
 	return send_page(req, &page, sizeof(page));
 }
 
@@ -238,17 +289,28 @@ int
 nvme_get_log_page(struct spdk_nvmf_request *req)
 {
 	const struct spdk_nvme_cmd *cmd = spdk_nvmf_request_get_cmd(req);
-	bool for_controller = (cmd->nsid == 0 || cmd->nsid == SPDK_NVME_GLOBAL_NS_TAG) &&
-			      nvme_controller_is_ours(req);
+	uint8_t log = cmd->cdw10_bits.get_log_page.lid;
+	bool for_controller = cmd->nsid == 0 || cmd->nsid == SPDK_NVME_GLOBAL_NS_TAG;
+	struct spdk_nvme_supported_log_pages logs;
 
-	switch (cmd->cdw10_bits.get_log_page.lid) {
-	case SPDK_NVME_LOG_HEALTH_INFORMATION:
-	case OCP_LOG:
+	if (log == SPDK_NVME_LOG_HEALTH_INFORMATION || log == OCP_LOG) {
 		return get_health(req);
+	}
+	if (!nvme_controller_is_ours(req)) {
+		return NVME_NOT_OURS;
+	}
+	list_logs(req, &logs);
+	if (!logs.lids[log].lsupp) {
+		return nvme_refuse(req, SPDK_NVME_SCT_COMMAND_SPECIFIC,
+				   SPDK_NVME_SC_INVALID_LOG_PAGE);
+	}
+	switch (log) {
 	case SPDK_NVME_LOG_SUPPORTED_LOG_PAGES:
-		return for_controller ? get_supported_logs(req) : NVME_NOT_OURS;
+		return for_controller ? send_page(req, &logs, sizeof(logs)) : NVME_NOT_OURS;
 	case SPDK_NVME_LOG_COMMAND_EFFECTS_LOG:
 		return for_controller ? get_command_effects(req) : NVME_NOT_OURS;
+	case SPDK_NVME_LOG_FEATURE_IDS_EFFECTS:
+		return get_feature_effects(req);
 	default:
 		return NVME_NOT_OURS;
 	}

@@ -25,6 +25,7 @@ holds_data() { dd if=$d bs=4k skip=$1 count=1 iflag=direct 2> /dev/null | cmp - 
 digest() { dd if=$d bs=1M skip=$1 count=1 iflag=direct 2> /dev/null | md5sum; }
 head -c 1048576 /dev/urandom > /tmp/data
 head -c 4096 /tmp/data > /tmp/block
+sgl_threshold=/sys/module/nvme/parameters/sgl_threshold
 for i in 1 2 3 4; do cat /tmp/data; done > /tmp/4m
 """
 
@@ -43,6 +44,20 @@ for n in 0 1; do
 
     ask cache-off nvme set-feature $c -f 6 -V 0
     ask cache-on nvme set-feature $c -f 6 -V 1
+    ask cache-capabilities nvme get-feature $c -f 6 -s 3
+    ask behavior-capabilities nvme admin-passthru $c --opcode=0x0a --cdw10=0x316
+    ask independent nvme cmdset-ind-id-ns $d -o json
+    ask trim-ranges cat /sys/block/nvme${n}n1/queue/max_discard_segments
+    ask effects page $c -i 5 -l 2048
+    ask far-trim nvme dsm $d -d --slbs=0,131071 --blocks=8,2
+    ask far-copy nvme copy $d --sdlba=131071 --slbs=0 --blocks=7
+    ask far-read nvme read $d -s 131072 -z 512
+    ask zones nvme zns report-zones $d
+    ask unknown nvme io-passthru $d --opcode=0x7a -n 1 --cdw12=0xffff -r -l 512
+    echo 1 > $sgl_threshold  # PRPs have no length that could be too short
+    ask short nvme io-passthru $d --opcode=2 -n 1 --cdw12=255 -r -l 65536
+    echo 32768 > $sgl_threshold
+    ask placement nvme fdp usage $c -e 1
     ask other-format nvme admin-passthru $c --opcode=0x80 -n 1 --cdw10=1
     ask crypto-erase nvme format $d --ses=2 --force
     ask no-namespace nvme admin-passthru $c --opcode=0x80 -n 2
@@ -85,7 +100,9 @@ for n in 0 1; do
     ask part page $c -i 0xc0 -l 8 --lpo=88
     ask tail page $c -i 0xc0 -l 32 --lpo=496
     ask beyond page $c -i 2 -l 4 --lpo=516
+    ask messages dmesg
 done
+ask pci-vendor cat /sys/class/nvme/nvme0/device/vendor
 """
 
 
@@ -207,10 +224,51 @@ def test_identify(seen, n):
     assert (controller["mn"].strip(), controller["sn"]) == ("cachessd", serial(uuid))
     assert answer(seen, n, "uuid").strip() == uuid
     assert controller["oacs"] & 2, "Format NVM"
-    assert controller["oncs"] == 0x10C, "Dataset Management, Write Zeroes and Copy"
+    assert controller["oncs"] == 0x11C, "Dataset Management, Write Zeroes, Select and Copy"
     assert controller["fuses"] == 0
     assert [namespace[key] for key in ("npwg", "npwa", "npdg", "npda")] == [7] * 4
     assert [namespace[key] for key in ("nawupf", "rescap", "dlfeat")] == [0, 0, 1]
+    assert int(controller["tnvmcap"]) == int(namespace["nvmcap"]) == 64 * MIB
+    assert report(seen, n, "independent")["anagrpid"] == namespace["anagrpid"]
+    assert report(seen, n, "ocp")["NUSE - Namespace utilization"] == namespace["nuse"]
+    assert int(answer(seen, n, "trim-ranges")) == 256
+
+
+def test_both_transports_have_one_vendor(seen):
+    pcie, tcp = (
+        [report(seen, n, "controller")[key] for key in ("vid", "ssvid", "ieee")] for n in (0, 1)
+    )
+    assert pcie == tcp
+    assert pcie[0] == int(answer(seen, 1, "pci-vendor"), 16)
+
+
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [
+        ("far-trim", 0x4080),
+        ("far-copy", 0x4080),
+        ("far-read", 0x4080),
+        ("zones", 0x4001),
+        ("unknown", 0x4001),
+        ("short", 0x400F),
+        ("placement", 0x4109),
+        ("cache-off", 0x410E),
+    ],
+)
+def test_a_refusal_has_its_own_status_and_is_final(seen, n, name, status):
+    assert f"({status:#x})" in refusal(seen, n, name)
+
+
+def test_select(seen, n):
+    assert "value:00000000" in answer(seen, n, "cache-capabilities").replace("0x", "")
+    assert "result: 0x00000004" in answer(seen, n, "behavior-capabilities")
+
+
+def test_linux_finds_the_effects_usual(seen, n):
+    page = bytes.fromhex(answer(seen, n, "effects"))
+    assert [page[4 * opcode] for opcode in (0, 1, 4, 5)] == [n == 0] * 4, "PCIe's queue commands"
+    assert "nvme" in answer(seen, n, "messages")
+    assert "unusual effects" not in answer(seen, n, "messages")
 
 
 def test_what_is_claimed_is_honoured(seen, n):
@@ -241,6 +299,7 @@ def test_another_modules_bdev_is_left_to_spdk(seen):
 def test_two_drives_in_one_subsystem(seen):
     controller = report(seen, 3, "controller")
     assert (controller["mn"].strip(), controller["sn"]) == ("cachessd", serial(seen.uuids["a"]))
+    assert int(controller["tnvmcap"]) == 2 * seen.stats["a"]["capacity_bytes"]
     writes = [int(report(seen, 3, key)["host_write_commands"]) for key in ("second", "both")]
     assert writes == [5, 8]
     answer(seen, 3, "format")

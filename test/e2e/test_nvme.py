@@ -1,0 +1,200 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Statuses, features and Identify, field by field over TCP. test_health.py has Linux's view."""
+
+import struct
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import MIB, SMALL, Drive, sets
+from nvme_host import BLOCK, Host, NvmeError
+
+BLOCKS = 64 * MIB // BLOCK
+ALL = 0xFFFFFFFF
+
+DO_NOT_RETRY = 0x4000
+INVALID_OPCODE, INVALID_FIELD, INVALID_NAMESPACE, OUT_OF_RANGE = 0x4001, 0x4002, 0x400B, 0x4080
+INVALID_LOG, NOT_SAVEABLE, NOT_CHANGEABLE, NOT_PER_NAMESPACE = 0x4109, 0x410D, 0x410E, 0x410F
+TOO_LARGE = 0x4183
+
+GET_LOG, IDENTIFY, SET_FEATURES, GET_FEATURES, FORMAT = 0x02, 0x06, 0x09, 0x0A, 0x80
+CURRENT, DEFAULT, SAVED, CAPABILITIES = range(4)
+
+
+@pytest.fixture(scope="module")
+def drive():
+    with tempfile.TemporaryDirectory(prefix="cachessd-test-") as folder:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("XDG_RUNTIME_DIR", folder)
+            served = Drive(Path(folder) / "drive", *sets(SMALL), sanitized=True)
+        try:
+            served.wait_until_ready()
+            yield served
+        finally:
+            assert served.stop() == 0, served.log()
+
+
+@pytest.fixture
+def host(drive):
+    with Host(drive.port) as connected:
+        yield connected
+
+
+def status(call, *args, **kwargs):
+    try:
+        call(*args, **kwargs)
+    except NvmeError as error:
+        return int(str(error), 16)
+    return 0
+
+
+def field(data, offset, length):
+    return int.from_bytes(data[offset : offset + length], "little")
+
+
+def identify(host, kind, namespace=0):
+    return host.admin.command(IDENTIFY, namespace, (kind,), expect=4096)[1]
+
+
+def log(host, number, length=512):
+    return host.admin.command(GET_LOG, ALL, (number | (length // 4 - 1) << 16,), expect=length)[1]
+
+
+def listed(page):
+    """The numbers that a page of dwords marks as supported, each with its dword."""
+    return {n: word for n, (word,) in enumerate(struct.iter_unpack("<I", page)) if word & 1}
+
+
+def feature(host, number, select=CURRENT):
+    """Only the host's identifier and its behaviour use the buffer."""
+    words = (number | select << 8, int(number == 0x81))
+    return host.admin.command(GET_FEATURES, 0, words, expect=512)
+
+
+def trim(host, *ranges):
+    data = b"".join(struct.pack("<IIQ", 0, count, start) for start, count in ranges)
+    host.io.command(0x09, 1, (len(ranges) - 1, 4), data)
+
+
+def copy(host, source, destination, count):
+    data = struct.pack("<8xQH14x", source, count - 1)
+    host.io.command(0x19, 1, divmod(destination, 1 << 32)[::-1], data)
+
+
+@pytest.mark.parametrize(("start", "count"), [(BLOCKS, 1), (BLOCKS - 1, 2), (2**64 - 1, 2)])
+def test_a_range_past_the_end(host, start, count):
+    words = (*divmod(start, 1 << 32)[::-1], count - 1)
+    host.write(0, b"k" * BLOCK)
+    assert {
+        "read": status(host.io.command, 0x02, 1, words, expect=count * BLOCK),
+        "write": status(host.io.command, 0x01, 1, words, bytes(count * BLOCK)),
+        "zeroes": status(host.io.command, 0x08, 1, words),
+        "trim": status(trim, host, (0, 1), (start, count)),
+        "copy from": status(copy, host, start, 0, count),
+        "copy to": status(copy, host, 0, start, count),
+    } == dict.fromkeys(("read", "write", "zeroes", "trim", "copy from", "copy to"), OUT_OF_RANGE)
+    assert host.read(0, BLOCK) == b"k" * BLOCK, "a refused trim does none of its ranges"
+
+
+def test_a_trim_takes_256_ranges(host):
+    assert identify(host, 6)[3:16] == bytes(13), "DMRL, DMRSL and DMSL set no limit"
+    host.write(0, b"t" * 512 * BLOCK)
+    trim(host, *((2 * n, 1) for n in range(256)))
+    assert host.read(0, 512 * BLOCK) == (bytes(BLOCK) + b"t" * BLOCK) * 256
+    trim(host, (BLOCKS - 1, 1))
+
+
+def test_a_copy_may_be_as_long_as_identify_says(host):
+    namespace = identify(host, 0, 1)
+    longest = field(namespace, 74, 2)
+    assert field(namespace, 76, 4) == longest
+    host.write((longest - 1) * BLOCK, b"c" * BLOCK)
+    copy(host, 0, BLOCKS - longest, longest)
+    assert host.read((BLOCKS - 1) * BLOCK, BLOCK) == b"c" * BLOCK
+    assert status(copy, host, 0, BLOCKS - longest - 1, longest + 1) == TOO_LARGE
+
+
+def test_the_effects_log_lists_the_commands_that_exist(host):
+    page = log(host, 5, 4096)
+    admin, io = listed(page[:1024]), listed(page[1024:2048])
+    assert io == {0x00: 1, 0x01: 3, 0x02: 1, 0x08: 3, 0x09: 3, 0x19: 3}, "3 changes data"
+    for queue, known, namespace in ((host.admin, admin, 0), (host.io, io, 1)):
+        unknown = set(range(256)) - set(known) - {0x7F}
+        statuses = {opcode: status(queue.command, opcode, namespace) for opcode in unknown}
+        assert statuses == dict.fromkeys(unknown, INVALID_OPCODE)
+    assert status(host.io.command, 0x18, ALL) == INVALID_OPCODE, "Cancel, for all namespaces"
+
+
+def test_the_supported_logs_are_those_that_answer(host):
+    supported = listed(log(host, 0, 1024))
+    assert set(supported) == {0, 1, 2, 3, 4, 5, 0x12, 0x13, 0xC0}
+    assert [status(log, host, n) for n in range(256)] == [
+        0 if n in supported else INVALID_LOG for n in range(256)
+    ]
+
+
+def test_the_supported_features_are_those_that_answer(host):
+    supported = listed(log(host, 0x12, 1024))
+    assert {1, 6, 7} < set(supported)
+    assert not {0x82, 0x83} & set(supported), "those of reservations"
+    for select in (CURRENT, DEFAULT, SAVED, CAPABILITIES):
+        assert [status(feature, host, n, select) for n in range(256)] == [
+            0 if n in supported else INVALID_FIELD for n in range(256)
+        ]
+    assert status(feature, host, 1, 4) == INVALID_FIELD
+
+
+def test_a_new_controller_has_the_defaults(host):
+    assert field(identify(host, 1), 520, 2) & 0x10, "ONCS offers Select"
+    # Connect sets the keep-alive time.
+    for number in set(listed(log(host, 0x12, 1024))) - {0x0F}:
+        assert feature(host, number) == feature(host, number, DEFAULT), number
+    assert feature(host, 6, DEFAULT)[0] == 1
+    assert feature(host, 0x0F, DEFAULT)[0] == 120_000
+
+
+@pytest.mark.parametrize(
+    ("number", "value", "capabilities"),
+    [(1, 3, 4), (2, 0x20, 4), (5, 9, 6), (0x0A, 1, 4), (0x0B, 1, 4), (0x0F, 90_000, 4)],
+)
+def test_a_change_shows_only_in_the_current_value(host, number, value, capabilities):
+    default = feature(host, number, DEFAULT)[0]
+    assert status(host.admin.command, SET_FEATURES, 0, (number | 1 << 31, value)) == NOT_SAVEABLE
+    host.admin.command(SET_FEATURES, 0, (number, value))
+    values = [feature(host, number, select)[0] for select in range(4)]
+    assert values == [value, default, default, capabilities]
+    assert value != default
+
+
+@pytest.mark.parametrize("number", [4, 6, 8, 9])
+def test_a_fixed_feature_says_so(host, number):
+    assert feature(host, number, CAPABILITIES)[0] == 0
+    assert status(host.admin.command, SET_FEATURES, 0, (number, 0)) == NOT_CHANGEABLE
+
+
+def test_other_refusals_are_final_too(host):
+    assert status(host.admin.command, SET_FEATURES, 1, (1, 0)) == NOT_PER_NAMESPACE
+    assert status(host.admin.command, GET_FEATURES, 99, (5 | DEFAULT << 8,)) == INVALID_NAMESPACE
+    assert status(identify, host, 0x77) == INVALID_FIELD
+    assert status(identify, host, 0, 99) == INVALID_NAMESPACE
+    assert status(host.io.command, 0x02, 1, (0, 0, 1), expect=BLOCK) == DO_NOT_RETRY | 0x0F
+
+
+def test_the_capacity_is_the_same_everywhere(host):
+    controller, namespace = identify(host, 1), identify(host, 0, 1)
+    assert field(controller, 280, 16) == field(namespace, 48, 16) == BLOCKS * BLOCK
+    assert field(log(host, 0xC0), 152, 8) == field(namespace, 16, 8) == BLOCKS
+    assert field(identify(host, 8, 1), 4, 4) == field(namespace, 92, 4) == 0, "ANAGRPID"
+
+
+@pytest.mark.parametrize(("volatile", "expected"), [("on", (2, 0)), ("off", (0, 2))])
+def test_a_shutdown_is_incomplete_without_a_capacitor(serve, volatile, expected):
+    served = serve(*sets(SMALL + f"buffer.volatile={volatile}"), sanitized=True)
+    for _ in range(2):
+        with Host(served.port) as host:
+            host.write(0, b"x" * BLOCK)
+            served.call("bdev_cachessd_power_cut")
+    with Host(served.port) as host:
+        ocp = log(host, 0xC0)
+        assert field(log(host, 2), 144, 16) == 2, "unsafe shutdowns"
+    assert (field(ocp, 112, 4), field(ocp, 160, 16)) == expected
