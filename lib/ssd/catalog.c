@@ -114,24 +114,30 @@ listed_before(const struct cachessd_policy *a, const struct cachessd_policy *b)
 
 typedef bool (*policy_test)(const struct cachessd_policy *policy, const void *arg);
 
+/* `policy` if it passes `test` and is listed before `best`, which may be NULL; else `best`. */
+static inline const struct cachessd_policy *
+earlier(const struct cachessd_policy *best, const struct cachessd_policy *policy, policy_test test,
+	const void *arg)
+{
+	return (best == NULL || listed_before(policy, best)) && test(policy, arg) ? policy : best;
+}
+
 /* The first policy by kind and name that passes `test`, whatever order the linker chose. */
 static inline const struct cachessd_policy *
 first_policy(const struct cachessd_config *config, policy_test test, const void *arg)
 {
-	struct cachessd_policy_table table = {__start_cachessd_policies, __stop_cachessd_policies};
 	const struct cachessd_policy *best = NULL;
 
-	for (uint32_t plugin = 0;; table = config->plugins[plugin++].table) {
-		for (const struct cachessd_policy_entry *at = table.first; at != table.end; at++) {
-			if ((best == NULL || listed_before(at->policy, best)) &&
-			    test(at->policy, arg)) {
-				best = at->policy;
-			}
-		}
-		if (plugin == config->plugin_count) {
-			return best;
+	for (const struct cachessd_policy_entry *at = __start_cachessd_policies;
+	     at != __stop_cachessd_policies; at++) {
+		best = earlier(best, at->policy, test, arg);
+	}
+	for (uint32_t i = 0; i < config->plugin_count; i++) {
+		for (size_t j = 0; j < config->plugins[i]->count; j++) {
+			best = earlier(best, &config->plugins[i]->policies[j], test, arg);
 		}
 	}
+	return best;
 }
 
 static bool

@@ -28,15 +28,8 @@ cachessd_config_copy(const struct cachessd_config *config)
 		return NULL;
 	}
 	*copy = *config;
-	for (copy->plugin_count = 0; copy->plugin_count < config->plugin_count;
-	     copy->plugin_count++) {
-		char **path = &copy->plugins[copy->plugin_count].path;
-
-		*path = strdup(*path);
-		if (*path == NULL) {
-			cachessd_config_destroy(copy);
-			return NULL;
-		}
+	for (uint32_t i = 0; i < copy->plugin_count; i++) {
+		atomic_fetch_add(&copy->plugins[i]->users, 1);
 	}
 	return copy;
 }
@@ -45,7 +38,7 @@ void
 cachessd_config_destroy(struct cachessd_config *config)
 {
 	for (uint32_t i = 0; config != NULL && i < config->plugin_count; i++) {
-		free(config->plugins[i].path);
+		plugin_release(config->plugins[i]);
 	}
 	free(config);
 }

@@ -5,6 +5,8 @@
 
 #include "buffer/buffer.h"
 
+#include <stdatomic.h>
+
 /* Every option of the drive itself, parsed. */
 struct settings {
 	uint64_t capacity_bytes;
@@ -31,9 +33,13 @@ struct config_entry {
 #define CONFIG_MAX_ENTRIES 256
 #define CONFIG_MAX_PLUGINS 16
 
+/* The copies of a configuration share this, on any thread. */
 struct config_plugin {
+	atomic_uint users;
 	char *path;
-	struct cachessd_policy_table table;
+	size_t count;
+	struct cachessd_policy
+		policies[]; /* at today's size, whatever the plug-in was built with */
 };
 
 struct cachessd_config {
@@ -42,7 +48,7 @@ struct cachessd_config {
 	uint32_t entry_count;
 	struct config_entry entries[CONFIG_MAX_ENTRIES];
 	uint32_t plugin_count;
-	struct config_plugin plugins[CONFIG_MAX_PLUGINS];
+	struct config_plugin *plugins[CONFIG_MAX_PLUGINS];
 
 	/* As of the last cachessd_config_resolve(). */
 	struct settings settings;
@@ -93,6 +99,11 @@ const struct cachessd_policy *catalog_find_policy(const struct cachessd_config *
 /* The policy's option called `key`, or NULL. */
 const struct cachessd_option *catalog_policy_option(const struct cachessd_policy *policy,
 						    const char *key);
+
+/* plugin.c */
+
+/* Free the plug-in's copied tables once no configuration has them. Its code stays loaded. */
+void plugin_release(struct config_plugin *plugin);
 
 /* geometry.c */
 

@@ -7,10 +7,13 @@
 #include <dlfcn.h>
 #include <strings.h>
 
+/* Where struct cachessd_policy ended when entries did not yet give its size. */
+#define FIRST_POLICY_SIZE (offsetof(struct cachessd_policy, reserved) + 16 * sizeof(void *))
+
 const char *
 cachessd_plugin_at(const struct cachessd_config *config, size_t index)
 {
-	return index < config->plugin_count ? config->plugins[index].path : NULL;
+	return index < config->plugin_count ? config->plugins[index]->path : NULL;
 }
 
 /* Names go into KEY=VALUE lists and JSON paths. */
@@ -74,17 +77,9 @@ check_schemes(const struct cachessd_config *config, const struct cachessd_policy
 }
 
 static int
-check_entry(const struct cachessd_config *config, const struct cachessd_policy_entry *entry,
-	    struct cachessd_error *error)
+check_policy(const struct cachessd_config *config, const struct cachessd_policy *policy,
+	     struct cachessd_error *error)
 {
-	const struct cachessd_policy *policy = entry->policy;
-
-	if (entry->abi != CACHESSD_POLICY_ABI) {
-		return CACHESSD_FAIL(
-			error, -EINVAL,
-			"it was built for policy interface %u, and this is %u; rebuild it",
-			(unsigned)entry->abi, CACHESSD_POLICY_ABI);
-	}
 	if (!is_word(policy->name) || policy->summary == NULL ||
 	    policy->kind >= CACHESSD_POLICY_KINDS) {
 		return CACHESSD_FAIL(error, -EINVAL,
@@ -104,14 +99,84 @@ check_entry(const struct cachessd_config *config, const struct cachessd_policy_e
 	return check_options(policy, error) != 0 ? -EINVAL : check_schemes(config, policy, error);
 }
 
+/* Copy as much of a policy as the plug-in has into `policy`, which is zeroed. */
 static int
-open_table(const struct cachessd_config *config, const char *path,
-	   struct cachessd_policy_table *table, struct cachessd_error *error)
+copy_policy(const struct cachessd_policy_entry *entry, struct cachessd_policy *policy,
+	    struct cachessd_error *error)
 {
-	void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-	struct cachessd_policy_table (*get_table)(void);
-	int rc = 0;
+	const unsigned char *bytes = (const void *)entry->policy;
+	size_t size = entry->abi >> 32 != 0 ? entry->abi >> 32 : FIRST_POLICY_SIZE;
 
+	if ((uint32_t)entry->abi != CACHESSD_POLICY_ABI) {
+		return CACHESSD_FAIL(
+			error, -EINVAL,
+			"it was built for policy interface %u, and this is %u; rebuild it",
+			(uint32_t)entry->abi, CACHESSD_POLICY_ABI);
+	}
+	for (size_t i = sizeof(*policy); i < size; i++) {
+		if (bytes[i] != 0) {
+			return CACHESSD_FAIL(
+				error, -EINVAL,
+				"it uses members of struct cachessd_policy that this release lacks; run it with the cachessd that it was built for");
+		}
+	}
+	memcpy(policy, bytes, MIN(size, sizeof(*policy)));
+	return 0;
+}
+
+/* Each policy joins the catalogue once it has passed, so the next is checked against it too. */
+static int
+add_table(struct cachessd_config *config, const char *path, struct cachessd_policy_table table,
+	  struct cachessd_error *error)
+{
+	size_t count = table.end - table.first;
+	struct config_plugin *plugin =
+		calloc(1, sizeof(*plugin) + count * sizeof(plugin->policies[0]));
+
+	if (plugin == NULL || (plugin->path = strdup(path)) == NULL) {
+		free(plugin);
+		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
+	}
+	atomic_init(&plugin->users, 1);
+	config->plugins[config->plugin_count++] = plugin;
+	for (; plugin->count < count; plugin->count++) {
+		struct cachessd_policy *policy = &plugin->policies[plugin->count];
+
+		if (copy_policy(&table.first[plugin->count], policy, error) != 0 ||
+		    check_policy(config, policy, error) != 0) {
+			plugin_release(config->plugins[--config->plugin_count]);
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+void
+plugin_release(struct config_plugin *plugin)
+{
+	if (atomic_fetch_sub(&plugin->users, 1) == 1) {
+		free(plugin->path);
+		free(plugin);
+	}
+}
+
+static int
+load(struct cachessd_config *config, const char *path, struct cachessd_error *error)
+{
+	struct cachessd_policy_table (*get_table)(void);
+	void *handle;
+	int rc;
+
+	for (uint32_t i = 0; i < config->plugin_count; i++) {
+		if (strcmp(config->plugins[i]->path, path) == 0) {
+			return 0;
+		}
+	}
+	if (config->plugin_count == CONFIG_MAX_PLUGINS) {
+		return CACHESSD_FAIL(error, -EINVAL, "too many; load at most %d",
+				     CONFIG_MAX_PLUGINS);
+	}
+	handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	if (handle == NULL) {
 		return CACHESSD_FAIL(error, -EINVAL, "%s; build it with cc -shared -fPIC",
 				     dlerror());
@@ -122,11 +187,7 @@ open_table(const struct cachessd_config *config, const char *path,
 			error, -EINVAL,
 			"it has no policies; use CACHESSD_POLICY_REGISTER() and cc -shared -fPIC");
 	} else {
-		*table = get_table();
-		for (const struct cachessd_policy_entry *at = table->first;
-		     at != table->end && rc == 0; at++) {
-			rc = check_entry(config, at, error);
-		}
+		rc = add_table(config, path, get_table(), error);
 	}
 	if (rc != 0) {
 		dlclose(handle);
@@ -138,28 +199,12 @@ int
 cachessd_config_load_plugin(struct cachessd_config *config, const char *path,
 			    struct cachessd_error *error)
 {
-	struct config_plugin plugin = {.path = realpath(path, NULL)};
+	char *real = realpath(path, NULL);
 	struct cachessd_error why;
-	int rc;
+	int rc = real == NULL ? CACHESSD_FAIL(&why, -EINVAL, "%s; give the path of a .so file",
+					      strerror(errno))
+			      : load(config, real, &why);
 
-	for (uint32_t i = 0; plugin.path != NULL && i < config->plugin_count; i++) {
-		if (strcmp(config->plugins[i].path, plugin.path) == 0) {
-			free(plugin.path);
-			return 0;
-		}
-	}
-	if (plugin.path == NULL) {
-		rc = CACHESSD_FAIL(&why, -EINVAL, "%s; give the path of a .so file",
-				   strerror(errno));
-	} else if (config->plugin_count == CONFIG_MAX_PLUGINS) {
-		rc = CACHESSD_FAIL(&why, -EINVAL, "too many; load at most %d", CONFIG_MAX_PLUGINS);
-	} else {
-		rc = open_table(config, plugin.path, &plugin.table, &why);
-	}
-	if (rc != 0) {
-		free(plugin.path);
-		return CACHESSD_FAIL(error, rc, "plug-in %s: %s", path, why.message);
-	}
-	config->plugins[config->plugin_count++] = plugin;
-	return 0;
+	free(real);
+	return rc == 0 ? 0 : CACHESSD_FAIL(error, rc, "plug-in %s: %s", path, why.message);
 }

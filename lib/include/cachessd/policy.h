@@ -19,6 +19,8 @@
 #include "cachessd/list.h"
 #include "cachessd/request.h"
 
+#include <errno.h>
+
 /* Changes only if a plug-in built for the old value would break. */
 #define CACHESSD_POLICY_ABI 1
 
@@ -251,6 +253,11 @@ int cachessd_prefetch(const struct cachessd_view *view, uint64_t unit, uint32_t 
 /* The linker gathers these, so that adding a policy edits no list. */
 struct cachessd_policy_entry {
 	const struct cachessd_policy *policy;
+
+	/*
+	 * CACHESSD_POLICY_ABI in the low half. The high half is the size of *policy, so that the
+	 * structure can grow at its end; 0 stands for its size in release 0.1.0.
+	 */
 	uint64_t abi;
 };
 
@@ -278,6 +285,6 @@ cachessd_policy_table(void)
 #define CACHESSD_POLICY_REGISTER(policy)                                                           \
 	static const struct cachessd_policy_entry policy##_entry                                   \
 		__attribute__((used, section("cachessd_policies"), aligned(16))) = {               \
-			&(policy), CACHESSD_POLICY_ABI}
+			&(policy), CACHESSD_POLICY_ABI | (uint64_t)sizeof(policy) << 32}
 
 #endif
