@@ -205,7 +205,9 @@ bench: all $(BUILD)/bin/bdevperf $(BUILD)/packages/bench $(BUILD)/packages/guest
 
 # Lint
 
-C_FILES := $(sort $(shell find lib app bdev_cachessd test examples -name '*.[ch]' 2>/dev/null))
+# A release's files in test/compat stay as they were.
+C_FILES := $(filter-out test/compat/%, \
+	$(sort $(shell find lib app bdev_cachessd test examples -name '*.[ch]' 2>/dev/null)))
 SHELL_FILES = $(shell grep -rlE '^\#(!.*[/ ](ba)?sh$$| shellcheck shell=)' scripts test packaging .ci)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | $(BUILD)/packages/lint

@@ -1,0 +1,281 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The policy interface. Policies decide; the buffer acts. A policy sees requests and slot
+ * numbers, never data, so a faulty one can cost time but cannot corrupt a drive.
+ *
+ * A policy is one struct cachessd_policy and one CACHESSD_POLICY_REGISTER(), in the tree or
+ * in a plug-in. Each hook's `self` is the policy's own state: `state_size` zeroed bytes, with
+ * its options filled in. Every hook is optional unless it says otherwise.
+ *
+ * Decisions take effect at once, in the order requests arrive: a victim's slot number is free
+ * for the next unit even while flash is still being programmed, and only the host waits.
+ */
+
+#ifndef CACHESSD_POLICY_H
+#define CACHESSD_POLICY_H
+
+#include "cachessd/config.h"
+#include "cachessd/list.h"
+#include "cachessd/request.h"
+
+/* Changes only if a plug-in built for the old value would break. */
+#define CACHESSD_POLICY_ABI 1
+
+enum cachessd_policy_kind {
+	CACHESSD_POLICY_REPLACE,   /* whom to evict */
+	CACHESSD_POLICY_ADMIT,	   /* whether a write enters */
+	CACHESSD_POLICY_PREFETCH,  /* what to fetch early */
+	CACHESSD_POLICY_PARTITION, /* how much room prefetched data gets */
+};
+
+#define CACHESSD_POLICY_KINDS 4
+
+/* Such as "replace", and the option that chooses one: "buffer.replace". */
+const char *cachessd_policy_kind_name(enum cachessd_policy_kind kind);
+const char *cachessd_policy_kind_option(enum cachessd_policy_kind kind);
+
+/* The device as one policy sees it, read-only and always current. */
+struct cachessd_view {
+	uint32_t slots; /* slot numbers are below this; it is at least 1 */
+	uint32_t units; /* unit numbers are below this */
+	uint32_t unit_bytes;
+	uint32_t units_per_page;
+	uint32_t units_per_block;
+	uint32_t channels;
+	uint32_t dies; /* in all; die d is on channel d % channels */
+};
+
+enum cachessd_cause {
+	CACHESSD_CAUSE_READ,
+	CACHESSD_CAUSE_WRITE,
+	CACHESSD_CAUSE_PREFETCH, /* with buffer.partition=shared */
+	CACHESSD_CAUSE_ADOPT,	 /* it was there when this policy took over a running drive */
+};
+
+/* One unit being touched. */
+struct cachessd_access {
+	uint32_t unit;
+	enum cachessd_cause cause;
+	const struct cachessd_request *request; /* NULL unless the cause is a read or a write */
+	struct cachessd_label label;		/* CACHESSD_NEVER where it is not known */
+};
+
+/* Why a unit left its slot. */
+enum cachessd_reason {
+	CACHESSD_REASON_EVICTED,
+	CACHESSD_REASON_TRIMMED,  /* or formatted, or lost in a power cut */
+	CACHESSD_REASON_BYPASSED, /* a write to it went straight to flash */
+};
+
+/* What became of a prefetch. Each has exactly one outcome, once it is known. */
+enum cachessd_outcome {
+	CACHESSD_OUTCOME_USED,	 /* a read found it there */
+	CACHESSD_OUTCOME_LATE,	 /* a read found it on its way */
+	CACHESSD_OUTCOME_UNUSED, /* evicted, overwritten or trimmed first */
+};
+
+/*
+ * A replacement policy holds the slots from `insert` until `remove`: all that are in use,
+ * except those of a separate prefetch partition.
+ */
+struct cachessd_replace_ops {
+	/* A unit is about to enter, before room is made. Return false to keep it out. */
+	bool (*miss)(void *self, const struct cachessd_access *access);
+
+	/*
+	 * Required. Room is needed for `access`: call cachessd_evict() at least once. The policy
+	 * holds at least one slot, but may hold far fewer than view->slots.
+	 */
+	void (*evict)(void *self, const struct cachessd_access *access);
+
+	/* Required. Adoption calls it with no `miss` before it. */
+	void (*insert)(void *self, uint32_t slot, const struct cachessd_access *access);
+
+	void (*hit)(void *self, uint32_t slot, const struct cachessd_access *access);
+
+	/* Required, and called from within cachessd_evict() too. The slot is still as it was. */
+	void (*remove)(void *self, uint32_t slot, enum cachessd_reason reason);
+
+	/* A dirty slot has turned clean and stays. */
+	void (*cleaned)(void *self, uint32_t slot);
+};
+
+struct cachessd_admit_ops {
+	/*
+	 * Whether this unit of a write goes to the buffer; if not, it goes to flash and takes a
+	 * `resident` copy with it. The units of one write come in order, before those of the next.
+	 */
+	bool (*admit)(void *self, const struct cachessd_access *access, bool resident);
+};
+
+struct cachessd_prefetch_ops {
+	/* A request has been issued, and request->misses is known: call cachessd_prefetch(). */
+	void (*predict)(void *self, const struct cachessd_request *request);
+};
+
+/* Prefetched data lives in an LRU list of its own until it is written. */
+struct cachessd_partition_ops {
+	/*
+	 * In a full buffer, a prefetch displaces other data only while prefetched data holds fewer
+	 * slots than this, and other data displaces prefetched only while it holds more. With no
+	 * such hook there is no partition, and prefetched data goes to the replacement policy.
+	 */
+	uint32_t (*quota)(const void *self);
+
+	/* The most slots that it may hold even while others are free. The default is the quota. */
+	uint32_t (*limit)(const void *self);
+};
+
+/* A figure for the results. A table ends with a row that has no name. */
+struct cachessd_counter {
+	const char *name;
+	const char *help;
+	uint32_t offset; /* of a uint64_t in the state, which a statistics reset zeroes */
+	double (*derive)(const void *self); /* if set, gives the value instead */
+};
+
+/* It needs cachessd_access.label, so it runs in replay only. */
+#define CACHESSD_POLICY_OFFLINE 0x1
+
+struct cachessd_policy {
+	enum cachessd_policy_kind kind;
+	uint32_t flags;
+	const char *name;
+	const char *summary;
+	const char *citation;
+	size_t state_size;
+
+	const struct cachessd_option *options; /* named "POLICY.NAME"; policies may share names */
+	const struct cachessd_counter *counters;
+	const struct cachessd_profile *schemes;
+
+	/* Return 0, -ENOMEM, or -EINVAL with `error` filled in. Keep `view`; do not act yet. */
+	int (*init)(void *self, const struct cachessd_view *view, struct cachessd_error *error);
+
+	/* Called even if `init` failed. Memory from cachessd_alloc() needs no freeing. */
+	void (*fini)(void *self);
+
+	/* The memory that firmware would need for this policy now. Keep it cheap. */
+	uint64_t (*metadata_bytes)(const void *self);
+
+	/* Any request, before its first unit is looked up. */
+	void (*request)(void *self, const struct cachessd_request *request);
+
+	void (*timer)(void *self);
+	void (*die_idle)(void *self, uint32_t die);
+	void (*outcome)(void *self, uint32_t unit, uint32_t tag, enum cachessd_outcome outcome);
+
+	/* Each has room to grow without moving the others. */
+	union {
+		struct cachessd_replace_ops replace;
+		struct cachessd_admit_ops admit;
+		struct cachessd_prefetch_ops prefetch;
+		struct cachessd_partition_ops partition;
+		void *reserved[16];
+	};
+};
+
+/* Looking. These work in any hook. */
+
+uint64_t cachessd_now(const struct cachessd_view *view);
+
+/* The slot that holds or awaits `unit`, or CACHESSD_NONE. */
+uint32_t cachessd_lookup(const struct cachessd_view *view, uint32_t unit);
+
+/* The unit in `slot`, or CACHESSD_NONE if it is free. */
+uint32_t cachessd_slot_unit(const struct cachessd_view *view, uint32_t slot);
+
+bool cachessd_slot_dirty(const struct cachessd_view *view, uint32_t slot);
+
+/* Walk the dirty slots, least recently written first. CACHESSD_NONE starts and ends the walk. */
+uint32_t cachessd_next_dirty(const struct cachessd_view *view, uint32_t slot);
+
+uint32_t cachessd_used_slots(const struct cachessd_view *view);
+uint32_t cachessd_free_slots(const struct cachessd_view *view);
+uint32_t cachessd_dirty_slots(const struct cachessd_view *view);
+
+/* Slots that a prefetch filled and that have not been written since. */
+uint32_t cachessd_prefetched_slots(const struct cachessd_view *view);
+
+/* The prefetch partition's quota of slots, or all of them in `init` or with no partition. */
+uint32_t cachessd_prefetch_quota(const struct cachessd_view *view);
+
+/* Units that any policy has prefetched since the drive was made. A statistics reset leaves it. */
+uint64_t cachessd_prefetches_issued(const struct cachessd_view *view);
+
+/* Units evicted so far, by any policy. A statistics reset leaves it alone. */
+uint64_t cachessd_evictions(const struct cachessd_view *view);
+
+/* A die is idle if it has no work, and a channel if all of its dies are. */
+bool cachessd_die_idle(const struct cachessd_view *view, uint32_t die);
+bool cachessd_channel_idle(const struct cachessd_view *view, uint32_t channel);
+
+/* The most bytes a second that flash can deliver to the host. */
+uint64_t cachessd_read_bandwidth(const struct cachessd_view *view);
+
+/* Services. These work in any hook too. */
+
+/* Zeroed memory that lives as long as the policy, or NULL. It is meant for `init`. */
+void *cachessd_alloc(const struct cachessd_view *view, size_t count, size_t size);
+
+/* 64 random bits, from `seed`. Each kind of policy has a stream of its own. */
+uint64_t cachessd_random(const struct cachessd_view *view);
+
+/* Call `timer` once, after `delay_ns` (at least 1) of model time, in place of any earlier call. */
+void cachessd_set_timer(const struct cachessd_view *view, uint64_t delay_ns);
+
+/* Spend firmware time. It delays the request at hand, and later ones wait until it is over. */
+void cachessd_charge(const struct cachessd_view *view, uint64_t time_ns);
+
+/*
+ * Acting. These work in `request`, `timer`, `die_idle` and `predict`; evicting and cleaning
+ * also work in `miss` and `evict`. Anywhere else, or given a slot that is not in use, they do
+ * nothing and the device reports a failure.
+ */
+
+/* Free `slot`. Dirty data is programmed on `channel` if it has room; CACHESSD_NONE for any. */
+void cachessd_evict(const struct cachessd_view *view, uint32_t slot, uint32_t channel);
+
+/* Program a dirty `slot` in the background and keep it. `die` is a hint likewise. */
+void cachessd_clean(const struct cachessd_view *view, uint32_t slot, uint32_t die);
+
+/*
+ * Fetch `unit` in the background; `outcome` gets `tag` back. Returns 0, -EEXIST if the buffer
+ * has it, -ENOENT if it is unmapped or beyond the drive, or -ENOSPC if there is no room.
+ */
+int cachessd_prefetch(const struct cachessd_view *view, uint64_t unit, uint32_t tag);
+
+/* The linker gathers these, so that adding a policy edits no list. */
+struct cachessd_policy_entry {
+	const struct cachessd_policy *policy;
+	uint64_t abi;
+};
+
+struct cachessd_policy_table {
+	const struct cachessd_policy_entry *first;
+	const struct cachessd_policy_entry *end;
+};
+
+extern const struct cachessd_policy_entry __start_cachessd_policies[]
+	__attribute__((visibility("hidden")));
+extern const struct cachessd_policy_entry __stop_cachessd_policies[]
+	__attribute__((visibility("hidden")));
+
+/* What a plug-in's loader calls. Each file that includes this header offers the same one. */
+struct cachessd_policy_table cachessd_policy_table(void);
+
+#if defined(__PIC__) && !defined(__PIE__)
+__attribute__((weak, visibility("default"))) struct cachessd_policy_table
+cachessd_policy_table(void)
+{
+	return (struct cachessd_policy_table){__start_cachessd_policies, __stop_cachessd_policies};
+}
+#endif
+
+#define CACHESSD_POLICY_REGISTER(policy)                                                           \
+	static const struct cachessd_policy_entry policy##_entry                                   \
+		__attribute__((used, section("cachessd_policies"), aligned(16))) = {               \
+			&(policy), CACHESSD_POLICY_ABI}
+
+#endif

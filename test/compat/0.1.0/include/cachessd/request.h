@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef CACHESSD_REQUEST_H
+#define CACHESSD_REQUEST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A time or a use that never comes. */
+#define CACHESSD_NEVER UINT64_MAX
+
+enum cachessd_op {
+	CACHESSD_OP_READ,
+	CACHESSD_OP_WRITE,
+	CACHESSD_OP_FLUSH,
+	CACHESSD_OP_TRIM,
+	CACHESSD_OP_WRITE_ZEROES,
+};
+
+/* When a unit is next touched, for offline policies: later is larger; CACHESSD_NEVER if never. */
+struct cachessd_label {
+	uint64_t next_use;
+	uint64_t next_write;
+};
+
+/* One host command. Its memory is the caller's, and stays put from submit until reap. */
+struct cachessd_request {
+	/* The caller fills in these. */
+	enum cachessd_op op;
+	bool fua;
+	uint32_t stream;
+	uint64_t offset;		     /* bytes; need not be aligned */
+	uint64_t length;		     /* bytes; 0 for a flush */
+	uint64_t arrival_ns;		     /* latency counts from here */
+	const struct cachessd_label *labels; /* one for each unit touched, or NULL */
+
+	/* The device fills in these. */
+	int status; /* 0; -ERANGE outside the drive; -EIO if check=on failed; -ECANCELED by a cut */
+	uint32_t first_unit; /* the mapping units that it touches */
+	uint32_t units;
+	uint32_t misses; /* of those, how many were not in the buffer */
+	uint64_t complete_ns;
+
+	uint64_t internal[12];
+};
+
+#endif

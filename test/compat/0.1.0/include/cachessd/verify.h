@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The model's property tests, for any combination of policies, plug-ins included. */
+
+#ifndef CACHESSD_VERIFY_H
+#define CACHESSD_VERIFY_H
+
+#include "cachessd/config.h"
+
+/*
+ * Run the policies of `config`, with their options, on the small random drive and request mix
+ * that `seed` stands for, with check=on and a few power cuts. It holds if no read is
+ * stale, no request is stuck, the tables and counters agree, and a second run that is polled
+ * differently gives the same results.
+ * Returns 0, or a negative errno with the fault and the drive's settings in `error`.
+ */
+int cachessd_verify(const struct cachessd_config *config, uint32_t seed, uint32_t requests,
+		    struct cachessd_error *error);
+
+#endif
