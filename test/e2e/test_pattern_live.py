@@ -10,7 +10,7 @@ FLASH_READ_NS = 10_000_000  # so slow that no delay on this machine can decide t
 def test_fio_measures_quicker_reads_under_pattern_plus(serve):
     drive = serve("--scheme", "baseline", *sets(f"nand.read={FLASH_READ_NS}ns"))
     (before,) = drive.fio("--number_ios=64", JOB)
-    drive.set("--scheme", "pattern-plus")
+    drive.set("--scheme", "pattern-plus", "pattern.window=128")
     drive.stats("--reset")
     (after,) = drive.fio("--number_ios=1024", JOB)
     stats = drive.stats()

@@ -246,6 +246,7 @@ static const struct cachessd_profile g_schemes[] = {
 
 static const struct cachessd_policy g_lynx = {
 	.kind = CACHESSD_POLICY_PREFETCH,
+	.flags = CACHESSD_POLICY_LEARNS,
 	.name = "lynx",
 	.summary = "fetches the read that has most often followed this one",
 	.citation = "Laga et al. 2016",

@@ -5,6 +5,7 @@
 #include "groups.h"
 
 #define PLUS "scheme=pattern-plus " GROUPS_DRIVE
+#define MINING PLUS "pattern-plus.preload=off "
 
 static void
 repeat(struct cachessd_device *device, enum cachessd_op op, uint32_t unit, uint32_t times)
@@ -34,7 +35,7 @@ a_mined_pattern_is_completed(void)
 	}
 	UT_EQUAL(drive_result(device, "policy.prefetch.patterns"), 1);
 	UT_EQUAL(drive_result(device, "policy.prefetch.mean_pattern_size"), 6);
-	UT_EQUAL(drive_result(device, "policy.prefetch.compute_ns"), 18 * 4000);
+	UT_EQUAL(drive_result(device, "policy.prefetch.compute_ns"), 18 * 1000);
 	UT_EQUAL(drive_result(device, "prefetch.issued"), 0);
 	drive_read(device, 99, 1);
 	UT_EQUAL(drive_result(device, "prefetch.issued"), 2);
@@ -64,10 +65,47 @@ a_long_member_is_fetched_in_bursts(void)
 	drive_close(device);
 }
 
+/* A pair that is read twice, late in the first window, among reads that never recur. */
 static void
-recurring_groups_are_covered(void)
+the_whole_window_is_mined_at_a_support_of_two(void)
 {
-	struct cachessd_device *plus = drive_open(PLUS);
+	struct cachessd_device *device = drive_open(MINING);
+
+	for (uint32_t i = 0; i < 1100; i++) {
+		bool paired = i / 2 == 450 || i / 2 == 500;
+
+		drive_read(device, paired ? 10 + i % 2 * 10 : 1000 + 2 * i, 1);
+	}
+	UT_EQUAL(drive_result(device, "policy.prefetch.patterns"), 1);
+	drive_read(device, 10, 1);
+	drive_read(device, 20, 1);
+	UT_EQUAL(drive_result(device, "prefetch.issued"), 1);
+	UT_EQUAL(drive_result(device, "prefetch.used"), 1);
+	drive_close(device);
+}
+
+/* 128 hot units fit the quota, so every read after the first window finds its own. */
+static void
+preloading_serves_hot_units_that_form_no_pattern(void)
+{
+	struct cachessd_device *device = drive_open(PLUS "pattern.support=60");
+	uint64_t random = 1;
+
+	for (uint32_t i = 0; i < 4096; i++) {
+		drive_read(device, random_below(&random, 128) * 100, 1);
+	}
+	UT_EQUAL(drive_result(device, "policy.prefetch.patterns"), 0);
+	UT_EQUAL(drive_result(device, "policy.partition.preloaded"), 128);
+	UT_NEAR(share_served(device), 0.75, 0.01);
+	drive_close(device);
+}
+
+/* Section 4.1's reading learns within the window, and so keeps up with groups that last only one.
+ */
+static void
+a_sample_covers_groups_that_change_every_window(void)
+{
+	struct cachessd_device *plus = drive_open(MINING "pattern.sample=256 pattern.support=3");
 	struct cachessd_device *readahead = drive_open("scheme=readahead " GROUPS_DRIVE);
 
 	read_recurring_groups(plus, 8192);
@@ -84,13 +122,16 @@ recurring_groups_are_covered(void)
 }
 
 static void
-random_reads_are_left_alone(void)
+random_reads_cost_a_quota_of_preloads_a_window(void)
 {
 	struct cachessd_device *device = drive_open(PLUS);
+	double preloaded;
 
 	read_at_random(device, 20000);
-	UT_EQUAL(drive_result(device, "policy.prefetch.minings"), 20);
-	CU_ASSERT(drive_result(device, "prefetch.cost") < 0.02);
+	preloaded = drive_result(device, "policy.partition.preloaded");
+	UT_EQUAL(drive_result(device, "policy.prefetch.minings"), 19);
+	UT_NEAR(preloaded, 19 * 160, 19 * 4);
+	CU_ASSERT(drive_result(device, "prefetch.issued") - preloaded < 20);
 	drive_close(device);
 }
 
@@ -185,7 +226,7 @@ preloading_takes_the_most_read_and_tau_weighs_their_use(void)
 {
 	struct cachessd_device *device =
 		drive_open(GROUPS_DRIVE "buffer.partition=pattern-plus pattern.window=20 "
-					"pattern.max_share=0.4%% pattern-plus.preload=on");
+					"pattern.max_share=0.4%%");
 	const uint32_t reads[] = {1, 2, 5, 2, 4, 2, 3, 1};
 
 	for (uint32_t unit = 0; unit < COUNT_OF(reads); unit++) {
@@ -213,10 +254,10 @@ preloading_takes_the_most_read_and_tau_weighs_their_use(void)
 static void
 a_mining_that_runs_out_of_time_is_cut(void)
 {
-	struct cachessd_device *device = drive_open(PLUS "pattern.effort=10");
+	struct cachessd_device *device = drive_open(MINING "pattern.effort=30");
 	uint64_t random = 1;
 
-	for (uint32_t i = 0; i < 1200; i++) {
+	for (uint32_t i = 0; i < 2000; i++) {
 		drive_read(device, random_below(&random, 24) * 100, 1);
 	}
 	UT_EQUAL(drive_result(device, "policy.prefetch.minings_cut"), 1);
@@ -244,12 +285,16 @@ random_drives_hold_every_property(void)
 	drive_verify(10, 3000,
 		     "scheme=pattern-plus pattern.window=64 pattern.support=2 pattern.maximal=off "
 		     "pattern.max_sets=20 pattern.columns=12 pattern.fire_on_hits=on "
-		     "pattern.clear_fired=off pattern-plus.preload=on pattern-plus.tracked=40");
+		     "pattern.clear_fired=off pattern-plus.tracked=40");
+	drive_verify(5, 3000, "scheme=pattern-plus pattern.sample=256 pattern-plus.preload=off");
 	drive_verify(10, 3000, "scheme=pattern buffer.partition=shared pattern.window=1");
 }
 
 UT_MAIN(UT_TEST(a_mined_pattern_is_completed), UT_TEST(a_long_member_is_fetched_in_bursts),
-	UT_TEST(recurring_groups_are_covered), UT_TEST(random_reads_are_left_alone),
+	UT_TEST(the_whole_window_is_mined_at_a_support_of_two),
+	UT_TEST(preloading_serves_hot_units_that_form_no_pattern),
+	UT_TEST(a_sample_covers_groups_that_change_every_window),
+	UT_TEST(random_reads_cost_a_quota_of_preloads_a_window),
 	UT_TEST(a_write_heavy_phase_gets_the_room_back),
 	UT_TEST(patterns_quota_follows_the_share_of_reads),
 	UT_TEST(the_quota_is_the_footprint_under_the_cap_and_the_switch),

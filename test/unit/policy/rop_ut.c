@@ -105,6 +105,53 @@ sequential_reads_are_kept_from_the_learner(void)
 	drive_close(device);
 }
 
+static void
+the_sequential_fetch_can_be_turned_off(void)
+{
+	struct cachessd_device *device = drive_open("scheme=rop-learner %s", ROOMY);
+
+	for (uint32_t unit = 1000; unit < 1010; unit++) {
+		read_and_think(device, unit, 1);
+	}
+	UT_EQUAL(drive_result(device, "policy.prefetch.sequential_reads"), 9);
+	UT_EQUAL(drive_result(device, "prefetch.issued"), 0);
+	read_chain(device, 500);
+	UT_NEAR(read_chain(device, 500), (MISS_NS + 499.0 * HIT_NS) / 500, 1e-6);
+	drive_close(device);
+}
+
+/* Like a program's launch: runs of three reads of 20 units, far apart. Returns the reads that hit.
+ */
+static uint32_t
+read_runs(struct cachessd_device *device)
+{
+	uint32_t hits = 0;
+
+	for (uint32_t i = 0; i < 3 * 100; i++) {
+		hits += read_and_think(device, i / 3 * 1000 + i % 3 * 20, 20) < DRIVE_READ_NS;
+	}
+	return hits;
+}
+
+static void
+a_learner_that_sees_every_read_follows_runs_and_jumps(void)
+{
+	struct cachessd_device *paper = drive_open("%s", ROP);
+	struct cachessd_device *all = drive_open("scheme=rop-all %s", ROOMY);
+
+	/* With nothing learnt, each run's second and third reads fall back on fetching 16 ahead. */
+	read_runs(all);
+	UT_EQUAL(drive_result(all, "policy.prefetch.votes"), 299);
+	UT_EQUAL(drive_result(all, "prefetch.issued"), 200 * 16);
+
+	/* Then each read fetches its successor in place of that. */
+	UT_EQUAL(read_runs(all), 299);
+	read_runs(paper);
+	UT_EQUAL(read_runs(paper), 99);
+	drive_close(paper);
+	drive_close(all);
+}
+
 /* Reads near the first keep its word of the bitmap up to date; far ones leave it behind. */
 static void
 a_mark_lasts_until_the_next_generation_ends(void)
@@ -240,6 +287,7 @@ static void
 random_drives_hold_every_property(void)
 {
 	drive_verify(10, 3000, "scheme=rop");
+	drive_verify(5, 3000, "scheme=rop-all");
 	drive_verify(10, 3000,
 		     "scheme=rop buffer.partition=shared rop.pu_records=4 rop.hot_share=10% "
 		     "rop.generation_reads=8 rop.heat_half_life=50 rop.max_observations=3");
@@ -250,6 +298,8 @@ UT_MAIN(UT_TEST(a_repeated_chain_is_learnt_in_one_pass), UT_TEST(or_in_as_many_a
 	UT_TEST(a_sequential_read_fetches_its_length_within_limits),
 	UT_TEST(a_run_needs_its_observations_too),
 	UT_TEST(sequential_reads_are_kept_from_the_learner),
+	UT_TEST(the_sequential_fetch_can_be_turned_off),
+	UT_TEST(a_learner_that_sees_every_read_follows_runs_and_jumps),
 	UT_TEST(a_mark_lasts_until_the_next_generation_ends),
 	UT_TEST(units_are_allocated_on_first_touch),
 	UT_TEST(frozen_records_predict_but_do_not_learn), UT_TEST(the_hot_region_follows_the_reads),

@@ -15,7 +15,8 @@
  * - It derives theta* for densities and then puts in counts. In counts throughout, a unit earns
  *   a slot if it was read at least (beta / alpha) * w_min times in the window, where w_min is the
  *   least that any dirty unit was written. The quota is the number of such units, up to the cap.
- * - Its prose loads those units at once, and its Algorithm 1 does not; see pattern-plus.preload.
+ * - Section 3.3 loads those units at once, though Algorithm 1 does not. This loads
+ *   them, since on real traces that is where the gain comes from.
  */
 
 #include "base/util.h"
@@ -279,7 +280,7 @@ static const struct cachessd_option g_options[] = {
 	 "time that a write hit saves"},
 	{"pattern-plus.tracked", CACHESSD_OPTION_COUNT, AT(tracked), "8192", "1..16777216",
 	 "units whose reads, and writes, are counted in a window; others count as touched once"},
-	{"pattern-plus.preload", CACHESSD_OPTION_SWITCH, AT(preloads), "off", NULL,
+	{"pattern-plus.preload", CACHESSD_OPTION_SWITCH, AT(preloads), "on", NULL,
 	 "after each window, fetch its most read units, up to the quota"},
 	{NULL},
 };
@@ -294,6 +295,7 @@ static const struct cachessd_counter g_counters[] = {
 
 static const struct cachessd_policy g_plus = {
 	.kind = CACHESSD_POLICY_PARTITION,
+	.flags = CACHESSD_POLICY_LEARNS,
 	.name = "pattern-plus",
 	.summary = "prefetched data gets the room that saves the most time, or none",
 	.citation = "Li et al., ACM TOS 2022",

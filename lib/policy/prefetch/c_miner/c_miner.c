@@ -282,6 +282,7 @@ static const struct cachessd_profile g_schemes[] = {
 
 static const struct cachessd_policy g_c_miner = {
 	.kind = CACHESSD_POLICY_PREFETCH,
+	.flags = CACHESSD_POLICY_LEARNS,
 	.name = "c-miner",
 	.summary = "mines rules for which reads follow which, and fetches what they predict",
 	.citation = "Li et al., FAST 2004",

@@ -2,16 +2,16 @@
 
 /*
  * The prefetcher of Pattern (Xu et al. 2020) and Pattern+ (Li et al. 2022), which differ only in
- * their partitions. The reads among a window's first requests are mined for sets of addresses
- * that recur together. Overlapping sets are merged into patterns, and once most of a pattern has
- * been read, the rest is fetched.
+ * their partitions. Each window's reads are mined for sets of addresses that recur together.
+ * Overlapping sets are merged into patterns, and once most of a pattern has been read, the rest is
+ * fetched.
  *
  * Where the paper is silent or says two things:
  * - It mines the previous window in section 3.2.1 and a window's first 256 requests in 4.1.
- *   This follows 4.1, and keeps the patterns until the next mining replaces them.
+ *   This follows 3.2.1, and keeps the patterns until the next mining replaces them.
  * - It defines no transactions. Here they are consecutive groups of reads, and an item is a
  *   read's first unit, fetched at the length last read there.
- * - Its support of 4 is an example; 3 is its own measure of a hot address.
+ * - Its support of 4 is an example. 2 gives the mean pattern sizes of its Table 3.
  * - Only maximal sets are kept, since one repeated transaction of 16 has 65,535 subsets.
  * - Figure 5 fires at 4 of 6, yet section 4.5.1 has pairs fire at 50%. Both hold here.
  * - Every read marks, as in 3.2.2, but only a miss fires, as in Algorithm 1, and clears the row.
@@ -22,6 +22,8 @@
 #include "policy/prefetch/pattern/matrix.h"
 #include "policy/prefetch/pattern/merge.h"
 #include "policy/window.h"
+
+#define MAX_SAMPLE 4096U
 
 struct pattern {
 	uint32_t window;
@@ -55,7 +57,8 @@ pattern_init(void *self, const struct cachessd_view *view, struct cachessd_error
 	struct pattern *pattern = self;
 	struct arena *arena = &pattern->arena;
 	struct merge_config merge = pattern->merge.config;
-	uint32_t reads = MIN(pattern->sample_requests, pattern->window);
+	uint32_t wanted = pattern->sample_requests == 0 ? MAX_SAMPLE : pattern->sample_requests;
+	uint32_t reads = MIN(wanted, pattern->window);
 
 	if (merge.min_size > merge.max_size) {
 		return CACHESSD_FAIL(error, -EINVAL,
@@ -221,11 +224,11 @@ paper_matrix_bytes(const void *self)
 
 static const struct cachessd_option g_options[] = {
 	WINDOW_OPTION(AT(window)),
-	{"pattern.sample", CACHESSD_OPTION_COUNT, AT(sample_requests), "256", "1..4096",
-	 "requests at the start of a window whose reads are mined"},
+	{"pattern.sample", CACHESSD_OPTION_COUNT, AT(sample_requests), "0", "0..4096",
+	 "requests at the start of a window whose reads are mined; 0 is all, up to 4,096"},
 	{"pattern.transaction", CACHESSD_OPTION_COUNT, AT(transaction), "16", "2..64",
 	 "consecutive reads in a transaction"},
-	{"pattern.support", CACHESSD_OPTION_COUNT, AT(miner.config.support), "3", "1..4096",
+	{"pattern.support", CACHESSD_OPTION_COUNT, AT(miner.config.support), "2", "1..4096",
 	 "transactions that a set of addresses must be in"},
 	{"pattern.maximal", CACHESSD_OPTION_SWITCH, AT(miner.config.maximal), "on", NULL,
 	 "leave out sets that lie within a larger frequent one"},
@@ -253,7 +256,7 @@ static const struct cachessd_option g_options[] = {
 	 "most units fetched at one address"},
 	{"pattern.effort", CACHESSD_OPTION_COUNT, AT(effort), "1000", "1..1000000000",
 	 "steps of mining done with each request; more finishes sooner and stalls longer"},
-	{"pattern.mine_time", CACHESSD_OPTION_TIME, AT(mine_ns), "4us", "0..1s",
+	{"pattern.mine_time", CACHESSD_OPTION_TIME, AT(mine_ns), "1us", "0..1s",
 	 "firmware time for each read that is mined, matching included"},
 	{NULL},
 };
@@ -280,6 +283,7 @@ static const struct cachessd_profile g_schemes[] = {
 
 static const struct cachessd_policy g_pattern = {
 	.kind = CACHESSD_POLICY_PREFETCH,
+	.flags = CACHESSD_POLICY_LEARNS,
 	.name = "pattern",
 	.summary = "mines sets of addresses that are read together, and completes them",
 	.citation = "Xu et al., DATE 2020; Li et al., ACM TOS 2022",

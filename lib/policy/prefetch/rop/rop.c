@@ -7,18 +7,28 @@
  *
  * Where the paper is silent:
  * - A read is sequential if the unit before it was read in the last two generations of reads, and
- *   then fetches its own length ahead, within two limits.
+ *   then fetches its own length ahead, within two limits. The paper says only that such reads are
+ *   kept from the learner, so rop.sequential_fetch can turn that fetch off.
  * - A read's record is that of its first unit. s and N are halved when N saturates.
  * - Training goes on for ever, unless rop.training_reads ends it.
  * - The hot region is whichever blocks have been read most lately. A block needs no records to
  *   count its reads, so it does not take the count from their N.
  * - One observation is enough, as in Algorithm 1. rop.min_observations asks for more, both of a
  *   candidate and of a sequential run, since random reads chance upon either.
+ *
+ * The detector hides most of a program's launch from the learner, whose jumps all start at the end
+ * of a run. With rop.learn=all, which is not in the paper, the learner sees every read, and the
+ * sequential fetch is what a read without an accepted candidate falls back on.
  */
 
 #include "policy/prefetch/extent.h"
 #include "policy/prefetch/rop/detector.h"
 #include "policy/prefetch/rop/learner.h"
+
+enum learn {
+	LEARN_NON_SEQUENTIAL,
+	LEARN_ALL,
+};
 
 struct rop {
 	double threshold;
@@ -29,11 +39,13 @@ struct rop {
 	uint32_t max_units;
 	uint32_t sequential_min;
 	uint32_t sequential_max;
+	uint32_t learn;
+	bool sequential_fetch;
 
 	const struct cachessd_view *view;
 	struct rop_detector detector;
 	struct rop_learner learner;
-	uint32_t previous; /* where the last read that was not sequential started */
+	uint32_t previous; /* where the last read that the learner saw started */
 	uint64_t reads;
 
 	uint64_t sequential_reads;
@@ -122,20 +134,22 @@ train(struct rop *rop, const struct cachessd_request *request)
 	rop_learner_touch(&rop->learner, request->first_unit);
 }
 
-static inline void
+/* Returns whether the unit has a candidate that is accepted. */
+static inline bool
 fetch_candidate(struct rop *rop, uint32_t unit)
 {
 	const struct rop_record *record = rop_learner_record(&rop->learner, unit);
 
 	if (record == NULL) {
-		return;
+		return false;
 	}
-	if (rop_accepts(record, rop->threshold, rop->min_observations)) {
-		rop->predictions++;
-		prefetch_extent(rop->view, record->candidate, record->units);
-	} else {
+	if (!rop_accepts(record, rop->threshold, rop->min_observations)) {
 		rop->rejections += record->observations != 0;
+		return false;
 	}
+	rop->predictions++;
+	prefetch_extent(rop->view, record->candidate, record->units);
+	return true;
 }
 
 /* Start loading the lines that `predict` will need, while the buffer does its work. */
@@ -155,6 +169,7 @@ rop_predict(void *self, const struct cachessd_request *request)
 {
 	struct rop *rop = self;
 	uint32_t first = request->first_unit, units = request->units, run;
+	bool predicted = false;
 
 	if (request->op != CACHESSD_OP_READ || units == 0) {
 		return;
@@ -164,18 +179,17 @@ rop_predict(void *self, const struct cachessd_request *request)
 	}
 	run = rop_run_length(&rop->detector, first, units, rop->min_observations);
 	rop_mark(&rop->detector, first, units);
+	rop->sequential_reads += run > 0;
 
-	if (run == 0) {
+	if (run == 0 || rop->learn == LEARN_ALL) {
 		if (training(rop)) {
 			train(rop, request);
 		}
-		fetch_candidate(rop, first);
-	} else {
-		rop->sequential_reads++;
-		if (run == rop->min_observations) {
-			prefetch_extent(rop->view, (uint64_t)first + units,
-					MIN(MAX(units, rop->sequential_min), rop->sequential_max));
-		}
+		predicted = fetch_candidate(rop, first);
+	}
+	if (run == rop->min_observations && rop->sequential_fetch && !predicted) {
+		prefetch_extent(rop->view, (uint64_t)first + units,
+				MIN(MAX(units, rop->sequential_min), rop->sequential_max));
 	}
 	rop->reads++;
 }
@@ -185,6 +199,8 @@ rop_predict(void *self, const struct cachessd_request *request)
 static const struct cachessd_option g_options[] = {
 	{"rop.threshold", FIELD(SHARE, threshold), "50%", NULL,
 	 "T, the score over observations from which a candidate is fetched; 2P - 1 for a probability P"},
+	{"rop.learn", FIELD(CHOICE, learn), "non-sequential", "non-sequential|all",
+	 "the reads that the learner sees; the paper keeps sequential ones from it"},
 	{"rop.min_observations", FIELD(COUNT, min_observations), "1", "1..255",
 	 "successors seen of a unit, or reads seen of a sequential run, before anything is fetched"},
 	{"rop.max_observations", FIELD(COUNT, max_observations), "4095", "2..4095",
@@ -196,13 +212,15 @@ static const struct cachessd_option g_options[] = {
 	{"rop.hot_share", FIELD(SHARE, learner.hot_share), "100%", NULL,
 	 "share of the drive that may have records; they go where most reads do"},
 	{"rop.heat_half_life", FIELD(COUNT, learner.half_life_reads), "65536", "1..",
-	 "reads, other than sequential ones, over which the counts that pick the hot region halve"},
+	 "reads seen by the learner, over which the counts that pick the hot region halve"},
 	{"rop.pu_records", FIELD(COUNT, learner.pu_records), "1024", "1..16384",
 	 "records allocated together as a predicting unit, a power of two"},
 	{"rop.max_units", FIELD(COUNT, max_units), "64", "1..255",
 	 "most units fetched of a candidate"},
 	{"rop.generation_reads", FIELD(COUNT, detector.generation_reads), "1024", "1..",
 	 "reads in each of the two generations that the sequential detector remembers"},
+	{"rop.sequential_fetch", FIELD(SWITCH, sequential_fetch), "on", NULL,
+	 "a sequential read fetches what lies ahead, which the paper does not describe"},
 	{"rop.sequential_min", FIELD(COUNT, sequential_min), "4", "0..1024",
 	 "fewest units fetched ahead of a sequential read"},
 	{"rop.sequential_max", FIELD(COUNT, sequential_max), "16", "0..1024",
@@ -212,7 +230,7 @@ static const struct cachessd_option g_options[] = {
 };
 
 static const struct cachessd_counter g_counters[] = {
-	{"sequential_reads", "reads that the detector kept from the learner",
+	{"sequential_reads", "reads that the detector found sequential",
 	 offsetof(struct rop, sequential_reads)},
 	{"votes", "successors observed", offsetof(struct rop, votes)},
 	{"predictions", "reads whose candidate was accepted", offsetof(struct rop, predictions)},
@@ -224,14 +242,19 @@ static const struct cachessd_counter g_counters[] = {
 	{NULL},
 };
 
+#define ROP "prefetch.policy=rop buffer.partition=fixed"
+
 static const struct cachessd_profile g_schemes[] = {
-	{"rop", "the resource-optimized prefetcher, fetching into a fixed partition",
-	 "prefetch.policy=rop buffer.partition=fixed"},
+	{"rop", "the resource-optimized prefetcher, fetching into a fixed partition", ROP},
+	{"rop-all", "ROP with a learner that sees sequential reads too", ROP " rop.learn=all"},
+	{"rop-learner", "ROP's learner alone, with no sequential fetch",
+	 ROP " rop.sequential_fetch=off"},
 	{NULL},
 };
 
 static const struct cachessd_policy g_rop = {
 	.kind = CACHESSD_POLICY_PREFETCH,
+	.flags = CACHESSD_POLICY_LEARNS,
 	.name = "rop",
 	.summary = "follows sequential runs, and fetches a successor that wins a majority vote",
 	.citation = "Xu et al. 2018",
