@@ -47,12 +47,14 @@ enum trace_flag {
 #define TRACE_HELP \
 	"INPUT, where a TRACE may be compressed, or - for standard input:\n" \
 	"  --format NAME      native, msr, spc, systor, alibaba, tencent, cloudphysics, vscsi,\n" \
-	"                     five-column, blkparse, blktrace or fio; by default the content decides\n" \
-	"  --columns LIST     any other CSV: time,-,op,offset,length or op=3,offset=LBA,length=Size\n" \
-	"  --ops READ,WRITE   how the two are spelled, such as 0,1\n" \
+	"                     five-column, arc, fiu, biotracer, diskmon, wpa, blkparse, blktrace,\n" \
+	"                     ftrace, biosnoop or fio; by default the content decides\n" \
+	"  --columns LIST     any other CSV: time,-,op,offset,length or op=3,offset=LBA,length=Size;\n" \
+	"                     op=read makes every row a read, and offset:hex needs no 0x\n" \
+	"  --ops READ,WRITE   how the two are spelled, such as 0,1 or 'R|RA,W|WS'\n" \
 	"  --time-unit U      ns, us, ms, s, or a time such as 100ns\n" \
 	"  --offset-unit U    bytes, sectors or a size; also of lengths, where both are alike\n" \
-	"  --length-unit U    the same, for lengths alone\n" \
+	"  --length-unit U    the same, for lengths alone; 4k reads them as pages\n" \
 	"  --skip-bad         skip and count malformed lines\n" \
 	"  --device D         only this device: a number, MAJOR:MINOR or a name\n" \
 	"  --from T           only from this time after the start\n" \

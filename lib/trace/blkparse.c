@@ -11,8 +11,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define TITLE_LINES 100
-
 enum {
 	DEVICE,
 	CPU,
@@ -64,46 +62,18 @@ start(struct reader *reader, bool forced)
 {
 	struct field fields[MAX_FIELDS];
 	char *cursor = reader->pass.at;
-	unsigned others = 0;
-	bool found = forced;
 	struct line line;
 
-	while ((found || others < TITLE_LINES) && input_sample(reader, &cursor, &line)) {
+	if (!forced && !input_starts_with(reader, is_event)) {
+		return 0;
+	}
+	while (input_sample(reader, &cursor, &line)) {
 		if (is_event(fields, split_fields(&line, ' ', fields))) {
 			blk_see_action(reader, action_of(fields));
-			found = true;
 		}
-		others += line.text < line.end && *line.text != '#';
 	}
-	if (found) {
-		blk_choose_action(reader);
-	}
-	return found;
-}
-
-/* RWBS is [F]lush, then [R]ead, [W]rite, [D]iscard or [N]one, then [F]UA and other flags. */
-static const char *
-parse_rwbs(const struct field *field, struct cachessd_record *record, bool *flush, bool *data)
-{
-	char letters[10] = "";
-	const char *at = letters;
-
-	for (uint32_t i = 0; i < MIN(field->length, sizeof(letters) - 1); i++) {
-		letters[i] = (char)(field->text[i] & ~0x20);
-	}
-	*flush = *at == 'F';
-	at += *flush;
-	*data = *at == 'R' || *at == 'W' || *at == 'D';
-	if (!*data) {
-		return *flush || *at == 'N' || *at == 'Z' ? NULL
-							  : "is not a set of blkparse's letters";
-	}
-	record->op = *at == 'R'	    ? CACHESSD_OP_READ
-		     : *at == 'D'   ? CACHESSD_OP_TRIM
-		     : at[1] == 'Z' ? CACHESSD_OP_WRITE_ZEROES
-				    : CACHESSD_OP_WRITE;
-	record->fua = at[1] == 'F';
-	return NULL;
+	blk_choose_action(reader);
+	return 1;
 }
 
 static int
@@ -117,7 +87,7 @@ parse_event(struct reader *reader, const struct field *fields, unsigned count)
 	if ((fault = field_number(&fields[TIME], reader->time_unit, true, &record.time_ns))) {
 		return reader_bad_field(reader, "time", &fields[TIME], fault);
 	}
-	if ((fault = parse_rwbs(&fields[RWBS], &record, &flush, &data))) {
+	if ((fault = blk_parse_rwbs(&fields[RWBS], &record, &flush, &data))) {
 		return reader_bad_field(reader, "RWBS", &fields[RWBS], fault);
 	}
 	if (data && count > COUNT && field_is(&fields[PLUS], "+")) {
@@ -153,15 +123,10 @@ parse_line(struct reader *reader, struct line *line)
 			       ? parse_event(reader, fields, count)
 			       : 0;
 	}
-	if (count == 0 || *line->text == '#' || is_summary(&fields[0])) {
+	if (count == 0 || is_summary(&fields[0])) {
 		return 0;
 	}
-	if (!reader->pass.started && !is_digit(*fields[0].text)) {
-		reader->pass.titles++;
-		return 0;
-	}
-	return reader_fail(reader, READER_BAD,
-			   "the line is not an event in blkparse's default form");
+	return reader_other_line(reader, line, "an event in blkparse's default form");
 }
 
 const struct format g_blkparse_format = {

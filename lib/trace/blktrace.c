@@ -11,50 +11,6 @@
 
 #define FORMAT_VERSION 7
 
-void
-blk_see_action(struct reader *reader, char action)
-{
-	char *best = &reader->pass.blk.action;
-
-	if (action == 'D' || (action == 'Q' && *best != 'D') || (action == 'C' && *best == '\0')) {
-		*best = action;
-	}
-}
-
-void
-blk_choose_action(struct reader *reader)
-{
-	char action = reader->pass.blk.action;
-
-	if (action == '\0') {
-		reader->pass.blk.action = 'D';
-	} else if (action != 'D') {
-		reader_tell(reader,
-			    "it starts without issued (D) events, so the %s (%c) ones are read",
-			    action == 'Q' ? "queued" : "completed", action);
-	}
-}
-
-int
-blk_add(struct reader *reader, struct cachessd_record *record, bool flush)
-{
-	struct cachessd_record before = *record;
-	int rc = 0;
-
-	before.op = CACHESSD_OP_FLUSH;
-	before.fua = false;
-	before.offset = before.length = 0;
-	if (flush) {
-		rc = reader_add(reader, &before);
-	}
-	if (rc != 0 || record->length == 0) {
-		reader->pass.foreign += !flush;
-		return rc;
-	}
-	record->fua &= record->op == CACHESSD_OP_WRITE;
-	return reader_add(reader, record);
-}
-
 /* False if the bytes are no event. */
 static bool
 decode(const char *bytes, bool swapped, struct blk_io_trace *event)

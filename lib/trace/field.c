@@ -4,8 +4,12 @@
 
 #include "trace/digits.h"
 
+#include <strings.h>
+
 #define MAX_DIGITS 28 /* times the largest unit, a second, these fit 128 */
 #define MINOR_BITS 20 /* in the kernel's device numbers */
+
+static const char g_no_device[] = "is not MAJOR,MINOR";
 
 struct field
 field_of(const char *text, size_t length)
@@ -134,6 +138,24 @@ field_is(const struct field *field, const char *word)
 	return word[field->length] == '\0';
 }
 
+bool
+field_is_among(const struct field *field, const struct field *words)
+{
+	const char *at = words->text, *end = at + words->length;
+
+	while (at < end) {
+		const char *bar = memchr(at, '|', end - at);
+		struct field word = field_of(at, (bar != NULL ? bar : end) - at);
+
+		if (word.length == field->length && word.length > 0 &&
+		    strncasecmp(word.text, field->text, word.length) == 0) {
+			return true;
+		}
+		at = bar != NULL ? bar + 1 : end;
+	}
+	return false;
+}
+
 static const char *
 skip_punctuation(const char *at, const char *end)
 {
@@ -253,6 +275,39 @@ field_decimal(const struct field *field, uint64_t unit, bool fractions, uint64_t
 }
 
 const char *
+field_hex(const struct field *field, uint64_t unit, uint64_t *value)
+{
+	uint64_t number = 0;
+
+	if (field->length == 0) {
+		return "is missing";
+	}
+	for (uint32_t i = field_has_0x(field) ? 2 : 0; i < field->length; i++) {
+		char c = lower(field->text[i]);
+
+		if (!is_digit(c) && (c < 'a' || c > 'f')) {
+			return "is not a hexadecimal number";
+		}
+		if (number >> 60 != 0) {
+			return "is too large";
+		}
+		number = number << 4 | (unsigned)(is_digit(c) ? c - '0' : c - 'a' + 10);
+	}
+	return __builtin_mul_overflow(number, unit, value) ? "is too large" : NULL;
+}
+
+const char *
+field_major_minor(const struct field *major, const struct field *minor, uint64_t *value)
+{
+	if (!major->whole || major->value >> (32 - MINOR_BITS) != 0 || !minor->whole ||
+	    minor->value >> MINOR_BITS != 0) {
+		return g_no_device;
+	}
+	*value = major->value << MINOR_BITS | minor->value;
+	return NULL;
+}
+
+const char *
 field_device(const struct field *field, uint64_t *value)
 {
 	for (uint32_t i = 0; i < field->length; i++) {
@@ -260,13 +315,8 @@ field_device(const struct field *field, uint64_t *value)
 			struct field major = field_of(field->text, i);
 			struct field minor = field_of(field->text + i + 1, field->length - i - 1);
 
-			if (!major.whole || major.value >> (32 - MINOR_BITS) != 0 || !minor.whole ||
-			    minor.value >> MINOR_BITS != 0) {
-				break;
-			}
-			*value = major.value << MINOR_BITS | minor.value;
-			return NULL;
+			return field_major_minor(&major, &minor, value);
 		}
 	}
-	return "is not MAJOR,MINOR";
+	return g_no_device;
 }

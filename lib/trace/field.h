@@ -7,6 +7,8 @@
 
 #include "base/util.h"
 
+#include <string.h>
+
 #define MAX_FIELDS 64
 
 /* A line without blanks at either end. The byte at `end` can be read, and is no digit. */
@@ -55,16 +57,42 @@ struct field field_of(const char *text, size_t length);
 /* Compare in any letter case. */
 bool field_is(const struct field *field, const char *word);
 
+/* The same for any of several `words`, which have bars between them. */
+bool field_is_among(const struct field *field, const struct field *words);
+
 /* Whether it is one of `names` ("lba|offset"), going by letters and digits alone. */
 bool field_is_named(const struct field *field, const char *names);
 
 /* Whether it is a number of any sort, even one that the parsers refuse. */
 bool field_is_numeric(const struct field *field);
 
+/* Equal for names that differ only in letter case, unless they are paths. */
+static inline uint64_t
+field_hash(const struct field *name)
+{
+	uint64_t hash = 0xcbf29ce484222325ULL; /* FNV-1a */
+	bool any_case = memchr(name->text, '/', name->length) == NULL;
+
+	for (uint32_t i = 0; i < name->length; i++) {
+		hash = (hash ^ (uint8_t)(any_case ? lower(name->text[i]) : name->text[i])) *
+		       0x100000001b3ULL;
+	}
+	return hash;
+}
+
+static inline bool
+field_has_0x(const struct field *field)
+{
+	return field->length > 2 && field->text[0] == '0' && lower(field->text[1]) == 'x';
+}
+
 /* These return NULL, or what is wrong with the field, such as "is negative". */
 const char *field_decimal(const struct field *field, uint64_t unit, bool fractions,
 			  uint64_t *value);
+const char *field_hex(const struct field *field, uint64_t unit, uint64_t *value); /* 0x or not */
 const char *field_device(const struct field *field, uint64_t *value); /* "8,16" or "8:16" */
+const char *field_major_minor(const struct field *major, const struct field *minor,
+			      uint64_t *value);
 
 /* A number of `unit`s, exactly. */
 static inline const char *

@@ -2,7 +2,9 @@
 
 /*
  * fio's iolog: "[TIME] FILE ACTION [OFFSET LENGTH]" in bytes, under a line that gives the version.
- * Version 3 has times, in microseconds. Version 2 has none, but may wait between requests.
+ * Version 3 has times, in microseconds. Version 2 has none, but may wait between requests. fio's
+ * manual calls a wait microseconds since the last; read_iolog_get() waits until that many
+ * milliseconds after the start.
  */
 
 #include "trace/input.h"
@@ -20,6 +22,29 @@ announced_version(const struct field *fields, unsigned count)
 	return header ? fields[2].value : 0;
 }
 
+static bool
+is_wait(const struct field *fields, unsigned count)
+{
+	return count >= 3 && field_is(&fields[1], "wait");
+}
+
+static void
+explain_waits(struct reader *reader, char *cursor)
+{
+	struct field fields[MAX_FIELDS];
+	struct line line;
+
+	while (!reader->timed && reader->options->time_unit_ns == 0 &&
+	       input_sample(reader, &cursor, &line)) {
+		if (is_wait(fields, split_fields(&line, ' ', fields))) {
+			reader_tell(reader,
+				    "a wait lasts until that many ms after the start, as fio "
+				    "plays it, though fio's manual says us after the last");
+			return;
+		}
+	}
+}
+
 static int
 start(struct reader *reader, bool forced)
 {
@@ -32,6 +57,7 @@ start(struct reader *reader, bool forced)
 
 		if (version != 0) {
 			reader->timed = version != 2;
+			explain_waits(reader, cursor);
 			return 1;
 		}
 		lines += line.text < line.end && *line.text != '#';
@@ -60,14 +86,14 @@ find_op(const struct field *action, enum cachessd_op *op)
 	return false;
 }
 
-/* Set the clock to `field` after `since_ns`. */
+/* Set the clock to `field` after the start of the run. */
 static int
-set_clock(struct reader *reader, const struct field *field, uint64_t since_ns)
+set_clock(struct reader *reader, const struct field *field, uint64_t unit)
 {
 	uint64_t ns;
-	const char *fault = field_number(field, reader->time_unit, false, &ns);
+	const char *fault = field_number(field, unit, false, &ns);
 
-	if (fault != NULL || __builtin_add_overflow(since_ns, ns, &ns)) {
+	if (fault != NULL || __builtin_add_overflow(reader->pass.fio.base_ns, ns, &ns)) {
 		return reader_bad_field(reader, "time", field,
 					fault != NULL ? fault : "is too large");
 	}
@@ -88,8 +114,10 @@ parse_action(struct reader *reader, const struct field *fields, unsigned count)
 	    (field_is(action, "add") || field_is(action, "open") || field_is(action, "close"))) {
 		return reader_name(reader, &fields[0], &record.device);
 	}
-	if (count >= 3 && field_is(action, "wait") && reader->pass.fio.version == 2) {
-		return set_clock(reader, &fields[2], record.time_ns);
+	if (is_wait(fields, count) && reader->pass.fio.version == 2) {
+		rc = set_clock(reader, &fields[2], reader->options->time_unit_ns ?: NS_PER_MS);
+		reader->pass.fio.clock_ns = MAX(reader->pass.fio.clock_ns, record.time_ns);
+		return rc;
 	}
 	if (count >= 2 && !find_op(action, &record.op)) {
 		return reader_bad_field(reader, "action", action, "is not one of this version's");
@@ -140,7 +168,7 @@ parse_line(struct reader *reader, struct line *line)
 	if (pass->fio.version == 2) {
 		return parse_action(reader, fields, count);
 	}
-	rc = set_clock(reader, &fields[0], pass->fio.base_ns);
+	rc = set_clock(reader, &fields[0], reader->time_unit);
 	return rc != 0 ? rc : parse_action(reader, fields + 1, count - 1);
 }
 

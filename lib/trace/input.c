@@ -9,6 +9,7 @@
 
 #define BUFFER_BYTES (2 * CACHESSD_TRACE_MAX_LINE)
 #define PADDING_BYTES 8 /* newlines after the end, for those who take a word at a time */
+#define FIRST_LINES 100 /* apart from comments */
 
 static void
 mend_line_ends(char *at, const char *end)
@@ -113,6 +114,26 @@ input_sample(const struct reader *reader, char **cursor, struct line *line)
 	trim(*cursor, end, line);
 	*cursor = MIN(end + 1, pass->end);
 	return true;
+}
+
+bool
+input_starts_with(const struct reader *reader,
+		  bool (*fits)(const struct field *fields, unsigned count))
+{
+	struct field fields[MAX_FIELDS];
+	char *cursor = reader->pass.at;
+	struct line line;
+
+	for (int lines = 0; lines < FIRST_LINES && input_sample(reader, &cursor, &line);) {
+		if (line.text == line.end || *line.text == '#') {
+			continue;
+		}
+		if (fits(fields, split_fields(&line, ' ', fields))) {
+			return true;
+		}
+		lines++;
+	}
+	return false;
 }
 
 /* For a line that the buffer does not hold whole, or that is too long. */

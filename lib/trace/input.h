@@ -16,6 +16,10 @@ void input_as_text(struct reader *reader);
 /* Take the line at `*cursor` out of what is in the buffer now. False if there is no whole one. */
 bool input_sample(const struct reader *reader, char **cursor, struct line *line);
 
+/* Whether one of the first lines, split at blanks, is of the shape that `fits` knows. */
+bool input_starts_with(const struct reader *reader,
+		       bool (*fits)(const struct field *fields, unsigned count));
+
 /* Take the next line, or count the next binary record. Returns 0, 1 at the end, or an error. */
 int input_line(struct reader *reader, struct line *line);
 int input_record(struct reader *reader);

@@ -14,7 +14,7 @@
 
 struct row {
 	uint64_t value[NO_COLUMN + 1]; /* or NOT_WHOLE; 0 for NO_COLUMN */
-	char *start[MAX_FIELDS + 1];   /* after the last field, where another would */
+	char *start[NO_COLUMN + 2];    /* after the last field, where another would */
 };
 
 /* The largest values that need no further check. */
@@ -185,10 +185,13 @@ table_parse_ahead(struct reader *reader)
 	char *at = pass->at;
 	struct row row;
 
-	if (!pass->started || pass->ended || pass->overlong) {
+	if (!pass->started || pass->ended || pass->overlong || !pass->table.plain) {
 		return;
 	}
 	row.value[NO_COLUMN] = 0;
+	/* A constant op stands in the column that no row has. */
+	row.start[NO_COLUMN] = &pass->table.constant_op;
+	row.start[NO_COLUMN + 1] = row.start[NO_COLUMN] + 2;
 	for (; record < first + room; pass->at = at, rows++) {
 		size_t count = split(&at, delimiter, &row);
 

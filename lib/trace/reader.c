@@ -18,7 +18,8 @@
 
 /* Those with a signature come first. */
 static const struct format *const g_formats[] = {
-	&g_blktrace_format, &g_vscsi_format, &g_fio_format, &g_blkparse_format, &g_table_format,
+	&g_blktrace_format, &g_vscsi_format,	&g_fio_format, &g_blkparse_format,
+	&g_ftrace_format,   &g_biosnoop_format, &g_fiu_format, &g_table_format,
 };
 
 int
@@ -50,6 +51,30 @@ reader_bad_field(struct reader *reader, const char *name, const struct field *fi
 	return reader_fail(reader, READER_BAD, "the %s '%.*s%s' %s", name,
 			   (int)MIN(field->length, QUOTED_BYTES), field->text,
 			   field->length > QUOTED_BYTES ? "..." : "", fault);
+}
+
+int
+reader_number(struct reader *reader, const char *name, const struct field *field, uint64_t unit,
+	      bool fractions, uint64_t *value)
+{
+	const char *fault = field_number(field, unit, fractions, value);
+
+	return fault == NULL ? 0 : reader_bad_field(reader, name, field, fault);
+}
+
+int
+reader_other_line(struct reader *reader, const struct line *line, const char *shape)
+{
+	struct field text = field_of(line->text, line->end - line->text);
+
+	if (text.length == 0 || *text.text == '#') {
+		return 0;
+	}
+	if (!reader->pass.started && !is_digit(*text.text)) {
+		reader->pass.titles++;
+		return 0;
+	}
+	return reader_fail(reader, READER_BAD, "the line is not %s", shape);
 }
 
 static void __attribute__((format(printf, 2, 0)))
@@ -112,7 +137,10 @@ reader_tell_counts(struct reader *reader)
 		"time steps backwards %" PRIu64 " time%s; %" PRIu64
 		" request%s too far out of order to move got the latest time before",
 		pass->backwards, plural(pass->backwards), pass->clamped, plural(pass->clamped));
-	tell_if(reader, pass->lost > 0,
+	tell_if(reader, pass->lost > 0 && !reader->recording,
+		"the tracer lost %" PRIu64 " event%s, so requests may be missing", pass->lost,
+		plural(pass->lost));
+	tell_if(reader, pass->lost > 0 && reader->recording,
 		"the recorder lost %" PRIu64 " request%s, so a replay differs from the live drive",
 		pass->lost, plural(pass->lost));
 	tell_if(reader, reader->recording && pass->status > 0 && !pass->ended,
@@ -132,29 +160,16 @@ reader_set_units(struct reader *reader, uint64_t time, uint32_t offset, uint32_t
 							      : length;
 }
 
-static uint64_t
-hash_name(const struct field *name)
-{
-	uint64_t hash = 0xcbf29ce484222325ULL;			       /* FNV-1a */
-	bool any_case = memchr(name->text, '/', name->length) == NULL; /* unlike a path */
-
-	for (uint32_t i = 0; i < name->length; i++) {
-		hash = (hash ^ (uint8_t)(any_case ? lower(name->text[i]) : name->text[i])) *
-		       0x100000001b3ULL;
-	}
-	return hash;
-}
-
 int64_t
 reader_find_name(const struct reader *reader, const struct field *name)
 {
-	return index_find(reader->names, hash_name(name), name->length);
+	return index_find(reader->names, field_hash(name), name->length);
 }
 
 int
 reader_name(struct reader *reader, const struct field *name, uint64_t *device)
 {
-	int64_t number = index_add(reader->names, hash_name(name), name->length);
+	int64_t number = index_add(reader->names, field_hash(name), name->length);
 
 	if (number < 0) {
 		return reader_fail(reader, -ENOMEM, "out of memory");

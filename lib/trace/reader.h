@@ -22,6 +22,7 @@
 /* A record's `device` is a number, above that a name, and above that the file. */
 #define DEVICE_NAME_SHIFT 32
 #define DEVICE_FILE_SHIFT 52
+#define STREAM_FILE_SHIFT 22 /* above any process id */
 
 /* From a parser: this line or record is bad, but the next can be read. */
 #define READER_BAD (-EBADMSG)
@@ -47,8 +48,8 @@ struct format {
 	void (*parse_ahead)(struct reader *reader);
 };
 
-extern const struct format g_blkparse_format, g_blktrace_format, g_fio_format, g_table_format,
-	g_vscsi_format;
+extern const struct format g_biosnoop_format, g_blkparse_format, g_blktrace_format, g_fio_format,
+	g_fiu_format, g_ftrace_format, g_table_format, g_vscsi_format;
 
 /* What a column of a table holds. */
 enum role {
@@ -63,6 +64,7 @@ enum role {
 };
 
 #define NO_COLUMN UINT8_MAX
+#define OP_LISTS 4 /* read, write, trim and flush */
 
 struct table {
 	const struct layout *layout;
@@ -72,9 +74,13 @@ struct table {
 	uint8_t max_fields;
 	bool fractions;	  /* a time may have one */
 	bool has_header;  /* the layout's own */
-	char header[256]; /* the row that names the columns, if there is one */
+	bool plain;	  /* its rows may take the quick way */
+	uint8_t hex;	  /* a bit for each role that is hexadecimal even without 0x */
+	uint8_t checked;  /* the column that the layout's `check` looks at */
+	char constant_op; /* 'R' or 'W', if no column gives the op */
 	char letters[2];  /* the commonest way to write a read and a write in one byte, or 0 */
-	char ops[2][CACHESSD_WORD_SIZE]; /* a read and a write; empty for the usual words */
+	struct field ops[OP_LISTS]; /* spellings with bars between; empty for the usual words */
+	char header[1024];	    /* the row that names the columns, if there is one */
 };
 
 /* What starts afresh on each pass. */
@@ -204,6 +210,13 @@ int reader_fail(struct reader *reader, int rc, const char *format, ...)
 int reader_bad_field(struct reader *reader, const char *name, const struct field *field,
 		     const char *fault);
 
+/* Parse a field as field_number() does. Returns 0, or READER_BAD with the field's `name`. */
+int reader_number(struct reader *reader, const char *name, const struct field *field, uint64_t unit,
+		  bool fractions, uint64_t *value);
+
+/* For a line that is not the `shape` of a request: 0 if it is a comment or title, or READER_BAD. */
+int reader_other_line(struct reader *reader, const struct line *line, const char *shape);
+
 /* Tell the user of a guess, unless an earlier pass has. */
 void reader_tell(struct reader *reader, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
@@ -221,6 +234,12 @@ static inline uint64_t
 name_bits(int64_t number)
 {
 	return (uint64_t)(number + 1) << DEVICE_NAME_SHIFT;
+}
+
+static inline void
+reader_add_lost(struct reader *reader, uint64_t count)
+{
+	reader->pass.lost += MIN(count, UINT64_MAX - reader->pass.lost);
 }
 
 static inline bool

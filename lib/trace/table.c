@@ -13,10 +13,19 @@ static const struct op_word {
 	enum cachessd_op op;
 	bool fua;
 } g_op_words[] = {
-	{"r", CACHESSD_OP_READ},      {"w", CACHESSD_OP_WRITE},	       {"read", CACHESSD_OP_READ},
-	{"write", CACHESSD_OP_WRITE}, {"u", CACHESSD_OP_WRITE, true},  {"f", CACHESSD_OP_FLUSH},
-	{"t", CACHESSD_OP_TRIM},      {"z", CACHESSD_OP_WRITE_ZEROES}, {"flush", CACHESSD_OP_FLUSH},
-	{"trim", CACHESSD_OP_TRIM},   {"discard", CACHESSD_OP_TRIM},
+	{"r", CACHESSD_OP_READ},
+	{"w", CACHESSD_OP_WRITE},
+	{"read", CACHESSD_OP_READ},
+	{"write", CACHESSD_OP_WRITE},
+	{"u", CACHESSD_OP_WRITE, true},
+	{"f", CACHESSD_OP_FLUSH},
+	{"t", CACHESSD_OP_TRIM},
+	{"z", CACHESSD_OP_WRITE_ZEROES},
+	{"flush", CACHESSD_OP_FLUSH},
+	{"trim", CACHESSD_OP_TRIM},
+	{"discard", CACHESSD_OP_TRIM},
+	{"ru", CACHESSD_OP_READ, true},
+	{"zu", CACHESSD_OP_WRITE_ZEROES, true},
 };
 
 /* Not a fault: the row is sound, but no block I/O. */
@@ -41,10 +50,15 @@ parse_scsi_op(const struct field *field, struct cachessd_record *record)
 static const char *
 parse_other_op(const struct table *table, const struct field *field, struct cachessd_record *record)
 {
-	if (table->ops[0][0] != '\0') {
-		record->op = field_is(field, table->ops[0]) ? CACHESSD_OP_READ : CACHESSD_OP_WRITE;
-		if (record->op == CACHESSD_OP_READ || field_is(field, table->ops[1])) {
-			return NULL;
+	static const enum cachessd_op listed[OP_LISTS] = {CACHESSD_OP_READ, CACHESSD_OP_WRITE,
+							  CACHESSD_OP_TRIM, CACHESSD_OP_FLUSH};
+
+	if (table->ops[0].length > 0) {
+		for (size_t i = 0; i < OP_LISTS && table->ops[i].text != NULL; i++) {
+			if (field_is_among(field, &table->ops[i])) {
+				record->op = listed[i];
+				return NULL;
+			}
 		}
 	} else if (table->layout->flags & LAYOUT_SCSI) {
 		return parse_scsi_op(field, record);
@@ -86,7 +100,45 @@ parse_id(const struct field *field, uint64_t *value)
 	return fault == NULL && *value > UINT32_MAX ? "is too large" : fault;
 }
 
-/* Parse all but names. Returns a bit for each role whose field is wrong, and says why in `faults`.
+static NOINLINE const char *
+parse_odd_number(const struct table *table, enum role role, const struct field *field,
+		 uint64_t unit, uint64_t *value)
+{
+	const struct layout *layout = table->layout;
+
+	if (table->hex >> role & 1 || (layout->columns == NULL && field_has_0x(field))) {
+		return field_hex(field, unit, value);
+	}
+	return (layout->parse_number != NULL ? layout->parse_number : field_decimal)(
+		field, unit, role == ROLE_TIME && table->fractions, value);
+}
+
+static inline const char *
+parse_number(const struct table *table, enum role role, const struct field *fields, uint64_t unit,
+	     uint64_t *value)
+{
+	const struct field *field = &fields[table->column[role]];
+
+	return likely(field->whole && !(table->hex >> role & 1))
+		       ? field_number(field, unit, false, value)
+		       : parse_odd_number(table, role, field, unit, value);
+}
+
+static inline const char *
+parse_stream(const struct table *table, const struct field *field, uint64_t *value)
+{
+	const char *fault = parse_id(field, value);
+
+	if (unlikely(fault != NULL) && table->layout->flags & LAYOUT_NAMED_STREAMS &&
+	    !field_is_numeric(field)) {
+		*value = field_hash(field) >> (64 - STREAM_FILE_SHIFT);
+		return NULL;
+	}
+	return fault;
+}
+
+/* Parse all but the names of devices. Returns a bit for each role whose field is wrong, and says
+ * why in `faults`.
  */
 static inline unsigned
 parse_row(const struct reader *reader, const struct field *fields, unsigned count,
@@ -107,20 +159,24 @@ parse_row(const struct reader *reader, const struct field *fields, unsigned coun
 	} while (0)
 
 	if (column[ROLE_TIME] != NO_COLUMN) {
-		PARSE(ROLE_TIME, field_number(&fields[column[ROLE_TIME]], reader->time_unit,
-					      table->fractions, &record->time_ns));
+		PARSE(ROLE_TIME,
+		      parse_number(table, ROLE_TIME, fields, reader->time_unit, &record->time_ns));
 	}
-	PARSE(ROLE_OP, table_parse_op(table, &fields[column[ROLE_OP]], record));
-	PARSE(ROLE_OFFSET, field_number(&fields[column[ROLE_OFFSET]], reader->offset_unit, false,
-					&record->offset));
-	PARSE(ROLE_LENGTH, field_number(&fields[column[ROLE_LENGTH]], reader->length_unit, false,
-					&record->length));
+	if (likely(column[ROLE_OP] != NO_COLUMN)) {
+		PARSE(ROLE_OP, table_parse_op(table, &fields[column[ROLE_OP]], record));
+	} else {
+		record->op = table->constant_op == 'W' ? CACHESSD_OP_WRITE : CACHESSD_OP_READ;
+	}
+	PARSE(ROLE_OFFSET,
+	      parse_number(table, ROLE_OFFSET, fields, reader->offset_unit, &record->offset));
+	PARSE(ROLE_LENGTH,
+	      parse_number(table, ROLE_LENGTH, fields, reader->length_unit, &record->length));
 	if (column[ROLE_DEVICE] != NO_COLUMN) {
 		PARSE(ROLE_DEVICE, parse_id(&fields[column[ROLE_DEVICE]], &record->device));
 	}
 	stream = record->device;
 	if (column[ROLE_STREAM] < count) {
-		PARSE(ROLE_STREAM, parse_id(&fields[column[ROLE_STREAM]], &stream));
+		PARSE(ROLE_STREAM, parse_stream(table, &fields[column[ROLE_STREAM]], &stream));
 	}
 #undef PARSE
 	record->stream = (uint32_t)stream;
@@ -165,7 +221,7 @@ table_is_title(const struct table *table, const struct field *fields, unsigned c
 	unsigned numbers = 0;
 
 	for (unsigned i = 0; i < count; i++) {
-		numbers += field_is_numeric(&fields[i]);
+		numbers += field_is_numeric(&fields[i]) || field_has_0x(&fields[i]);
 	}
 	if (numbers >= 2 && numbers * 2 >= count) {
 		return false;
@@ -271,6 +327,9 @@ parse_line(struct reader *reader, struct line *line)
 		rc = add_host(reader, &fields[table->column[ROLE_HOST]], &record);
 	}
 	pass->started = true;
+	if (unlikely(table->checked < count) && rc == 0) {
+		rc = table->layout->check(reader, &fields[table->checked]);
+	}
 	return rc != 0 ? rc : reader_add(reader, &record);
 }
 

@@ -13,14 +13,6 @@
 
 static const char g_delimiters[] = ", \t;|";
 
-/* What headers commonly call the columns whose mix-up would go unnoticed. */
-static const char *const g_synonyms[ROLE_COUNT] = {
-	[ROLE_TIME] = "time|timestamp|ts|time_ns|arrival|arrival_time",
-	[ROLE_OFFSET] = "offset|lba|lbn|lsn|address|sector|blkno",
-	[ROLE_LENGTH] = "length|len|size|bcount",
-	[ROLE_DEVICE] = "device|dev|devno|disk|device_id|volume",
-};
-
 /* How well a layout fits. An earlier point outweighs all later ones. */
 enum point {
 	POINT_HEADER,
@@ -59,184 +51,23 @@ table_sample(const struct reader *reader, char **cursor, char delimiter, struct 
 	return sample_row(reader, cursor, delimiter, &line, fields);
 }
 
-static unsigned
-split_list(const char *list, struct field *fields)
+bool
+table_mostly(const struct reader *reader,
+	     bool (*test)(const struct field *row, const struct field *before))
 {
-	struct line line = {(char *)list, (char *)list + strlen(list)};
+	const struct table *table = &reader->pass.table;
+	struct field rows[2][MAX_FIELDS];
+	char *cursor = reader->pass.at;
+	unsigned seen = 0, passed = 0, count;
 
-	return split_fields(&line, ',', fields);
-}
-
-static uint8_t
-find_column(const struct field *name, const struct field *header, unsigned count)
-{
-	char text[128];
-
-	snprintf(text, sizeof(text), "%.*s", (int)name->length, name->text);
-	for (unsigned i = 0; i < count; i++) {
-		if (field_is_named(&header[i], text)) {
-			return (uint8_t)i;
+	while (seen < TRIAL_ROWS &&
+	       (count = table_sample(reader, &cursor, table->delimiter, rows[seen % 2])) > 0) {
+		if (count >= table->min_fields && !table_is_title(table, rows[seen % 2], count)) {
+			passed += test(rows[seen % 2], seen > 0 ? rows[(seen - 1) % 2] : NULL);
+			seen++;
 		}
 	}
-	return NO_COLUMN;
-}
-
-static enum role
-find_role(const struct field *name)
-{
-	enum role role = 0;
-
-	while (role < ROLE_COUNT && !field_is(name, g_role_names[role]) &&
-	       (g_synonyms[role] == NULL || !field_is_named(name, g_synonyms[role]))) {
-		role++;
-	}
-	return role;
-}
-
-/* The columns that a layout or --columns asks for: each by its place, or by its name in a header.
- */
-struct wishes {
-	uint8_t column[ROLE_COUNT];
-	struct field name[ROLE_COUNT];
-	unsigned count;
-	bool needs_header;
-};
-
-static int
-parse_wish(const struct field *item, unsigned place, struct wishes *wishes,
-	   struct cachessd_error *error)
-{
-	const char *equals = memchr(item->text, '=', item->length);
-	struct field name =
-		field_of(item->text, equals != NULL ? equals - item->text : item->length);
-	enum role role = find_role(&name);
-
-	if (item->length == 0 || field_is(item, "-") || field_is(item, "_")) {
-		return 0;
-	}
-	if (role == ROLE_COUNT) {
-		return CACHESSD_FAIL(
-			error, -EINVAL,
-			"--columns has no role '%.*s'; there are time, op, offset, length, "
-			"device, host, stream, and - for a column to pass over",
-			(int)name.length, name.text);
-	}
-	if (wishes->column[role] != NO_COLUMN) {
-		return CACHESSD_FAIL(error, -EINVAL, "--columns gives %s twice",
-				     g_role_names[role]);
-	}
-	wishes->column[role] = (uint8_t)place;
-	if (equals != NULL) {
-		name = field_of(equals + 1, item->text + item->length - equals - 1);
-		if (name.length == 0 || (name.whole && name.value - 1 >= MAX_FIELDS)) {
-			return CACHESSD_FAIL(
-				error, -EINVAL,
-				"--columns takes a name, or a number from 1 to %d, after '%s='",
-				MAX_FIELDS, g_role_names[role]);
-		}
-		if (name.whole) {
-			wishes->column[role] = (uint8_t)(name.value - 1);
-		} else {
-			wishes->name[role] = name;
-			wishes->needs_header = true;
-		}
-	}
-	return 0;
-}
-
-static int
-parse_wishes(const char *columns, const char *header, struct wishes *wishes,
-	     struct cachessd_error *error)
-{
-	struct field items[MAX_FIELDS], names[MAX_FIELDS];
-	unsigned named = header != NULL ? split_list(header, names) : 0;
-
-	*wishes = (struct wishes){.count = split_list(columns, items)};
-	memset(wishes->column, NO_COLUMN, sizeof(wishes->column));
-	for (unsigned i = 0; i < wishes->count; i++) {
-		if (parse_wish(&items[i], i, wishes, error) != 0) {
-			return -EINVAL;
-		}
-	}
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		if (wishes->column[role] < named) {
-			wishes->name[role] = names[wishes->column[role]];
-		}
-		if (wishes->column[role] == NO_COLUMN && role >= ROLE_OP && role <= ROLE_LENGTH) {
-			return CACHESSD_FAIL(
-				error, -EINVAL,
-				"--columns lacks %s; give it as in time,op,offset,length",
-				g_role_names[role]);
-		}
-	}
-	return 0;
-}
-
-static int
-parse_ops(const char *ops, struct table *table, struct cachessd_error *error)
-{
-	struct field words[MAX_FIELDS];
-
-	if (ops == NULL) {
-		memcpy(table->letters, table->layout->flags & LAYOUT_SCSI ? "\0" : "RW", 2);
-		return 0;
-	}
-	if (split_list(ops, words) == 2) {
-		for (int i = 0; i < 2; i++) {
-			snprintf(table->ops[i], sizeof(table->ops[i]), "%.*s", (int)words[i].length,
-				 words[i].text);
-			table->letters[i] = words[i].length == 1 ? *words[i].text : '\0';
-		}
-	}
-	if (table->ops[0][0] == '\0' || strcasecmp(table->ops[0], table->ops[1]) == 0) {
-		return CACHESSD_FAIL(error, -EINVAL,
-				     "--ops takes how a read and a write are spelled, as in 0,1");
-	}
-	return 0;
-}
-
-/* If `row` has every name that is wished for, take the columns from it. */
-static bool
-adopt_header(const struct wishes *wishes, const struct field *row, unsigned count,
-	     struct table *table)
-{
-	uint8_t column[ROLE_COUNT];
-	bool any = false;
-
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		column[role] = wishes->column[role];
-		if (wishes->name[role].length > 0) {
-			column[role] = find_column(&wishes->name[role], row, count);
-			any = true;
-			if (column[role] == NO_COLUMN &&
-			    (role != ROLE_STREAM || wishes->needs_header)) {
-				return false;
-			}
-		}
-	}
-	if (any) {
-		memcpy(table->column, column, sizeof(column));
-		/* A row may have a stream that the header leaves out. */
-		if (wishes->column[ROLE_STREAM] != NO_COLUMN && column[ROLE_STREAM] == NO_COLUMN) {
-			table->column[ROLE_STREAM] = (uint8_t)count++;
-		}
-		table->max_fields = (uint8_t)count;
-	}
-	return any;
-}
-
-/* Whether a header that is not the layout's own puts a column elsewhere. */
-static bool
-contradicts(const struct table *table, const struct field *row, unsigned count)
-{
-	for (unsigned i = 0; i < count; i++) {
-		enum role role = find_role(&row[i]);
-
-		if (role < ROLE_COUNT && table->column[role] != i) {
-			return true;
-		}
-	}
-	return false;
+	return seen > 0 && passed * 10 >= seen * 9;
 }
 
 /* Look through the rows above the requests. False if they rule the layout out. */
@@ -255,7 +86,7 @@ read_titles(struct reader *reader, const struct wishes *wishes, bool forced)
 		if (count == 0) {
 			break;
 		}
-		table->has_header = adopt_header(wishes, row, count, table);
+		table->has_header = columns_adopt(wishes, row, count, table);
 		if (!table->has_header && !table_is_title(table, row, count)) {
 			break;
 		}
@@ -263,7 +94,8 @@ read_titles(struct reader *reader, const struct wishes *wishes, bool forced)
 					  count <= table->max_fields && !row[count - 1].whole)) {
 			snprintf(table->header, sizeof(table->header), "%.*s",
 				 (int)(line.end - line.text), line.text);
-			agrees = table->has_header || forced || !contradicts(table, row, count);
+			agrees = table->has_header || forced ||
+				 !columns_contradict(table, row, count);
 		}
 	}
 	return agrees && (table->has_header || !wishes->needs_header);
@@ -343,22 +175,12 @@ is_better(const struct trial *trial, const struct trial *best)
 static int
 try_layout(struct reader *reader, const struct layout *layout, bool forced, struct trial *best)
 {
-	const struct cachessd_trace_options *options = reader->options;
 	struct table blank = {.layout = layout, .fractions = true};
 	struct wishes wishes;
 
-	if (layout->columns == NULL && options->columns == NULL) {
-		return CACHESSD_FAIL(&reader->error, -EINVAL,
-				     "the format csv needs --columns, as in time,op,offset,length");
-	}
-	if (parse_wishes(layout->columns != NULL ? layout->columns : options->columns,
-			 layout->header, &wishes, &reader->error) != 0 ||
-	    parse_ops(options->ops != NULL ? options->ops : layout->ops, &blank, &reader->error) !=
-		    0) {
+	if (columns_parse(reader->options, &blank, &wishes, &reader->error) != 0) {
 		return -EINVAL;
 	}
-	memcpy(blank.column, wishes.column, sizeof(blank.column));
-	blank.max_fields = layout->columns != NULL ? (uint8_t)wishes.count : MAX_FIELDS;
 	reader->time_unit = layout->time_unit;
 	reader->offset_unit = reader->length_unit = 1;
 
@@ -369,6 +191,9 @@ try_layout(struct reader *reader, const struct layout *layout, bool forced, stru
 		reader->pass.table.delimiter = *delimiter;
 		if (read_titles(reader, &wishes, forced)) {
 			count_fields(&reader->pass.table);
+			if (!forced && layout->recognize != NULL && !layout->recognize(reader)) {
+				continue;
+			}
 			score_rows(reader, forced || reader->pass.table.has_header, trial.points);
 			trial.table = reader->pass.table;
 			*best = is_better(&trial, best) ? trial : *best;
@@ -403,6 +228,8 @@ refuse_file(struct reader *reader)
 		reader, -EINVAL, "'%.*s' %s", (int)MIN(line.end - line.text, 60), line.text,
 		reader->options->columns != NULL
 			? "is not a header with the names that --columns gives"
+		: reader->options->format != NULL
+			? "is not the header that this format needs"
 			: "starts no known format; give --format, or describe a CSV as in "
 			  "--columns time,op,offset,length");
 }
@@ -430,7 +257,9 @@ table_start(struct reader *reader, bool forced)
 		rc = native_start(reader);
 		name = rc > 0 ? "native" : name;
 	}
-	for (const struct layout *layout = g_layouts; layout->name != NULL && rc >= 0; layout++) {
+	for (size_t i = 0; g_layouts[i] != NULL && rc >= 0; i++) {
+		const struct layout *layout = g_layouts[i];
+
 		if (name != NULL ? strcasecmp(name, layout->name) == 0 : layout->columns != NULL) {
 			rc = try_layout(reader, layout, name != NULL, &best);
 		}
@@ -450,5 +279,8 @@ table_start(struct reader *reader, bool forced)
 	reader->timed &= table->column[ROLE_TIME] != NO_COLUMN;
 
 	layout_choose_units(reader);
+	/* The quick way would take a constant op for one of the spellings of --ops. */
+	table->plain = table->hex == 0 && table->layout->parse_number == NULL &&
+		       (table->column[ROLE_OP] != NO_COLUMN || options->ops == NULL);
 	return 1;
 }

@@ -11,7 +11,6 @@
 #include <string.h>
 
 #define MAX_FILES ((1U << (64 - DEVICE_FILE_SHIFT)) - 1)
-#define STREAM_FILE_SHIFT 22 /* above any process id */
 
 void
 trace_tell(const struct cachessd_trace *trace, const char *format, ...)

@@ -17,19 +17,30 @@ from harness import CACHESSD, ROOT, cachessd, cachessd_json, refusal, run
 SAMPLE = ROOT / "examples/sample.csv"
 SEEDS = ROOT / "test/fuzz/seeds"
 PUBLIC = Path(os.environ.get("CACHESSD_TRACES", ROOT.parent / "shared/traces"))
+LONGER = PUBLIC.parent / "more-traces"
 HEADER = "time_ns,op,offset,length,stream\n"
 COUNTS = ["reads", "writes", "read_bytes", "write_bytes"]
 
 
-def public_traces():
-    if not (PUBLIC / "expected.tsv").exists():
-        reason = f"no public traces in {PUBLIC}; set CACHESSD_TRACES"
+def public_traces(folder):
+    if not (folder / "expected.tsv").exists():
+        reason = f"no public traces in {folder}; set CACHESSD_TRACES"
         return [pytest.param(None, marks=pytest.mark.skip(reason=reason))]
-    with open(PUBLIC / "expected.tsv") as file:
+    with open(folder / "expected.tsv") as file:
         return [pytest.param(row, id=row["file"]) for row in csv.DictReader(file, delimiter="\t")]
 
 
-@pytest.mark.parametrize("row", public_traces())
+@pytest.mark.parametrize("row", public_traces(LONGER))
+def test_longer_public_trace_gives_its_counts(row):
+    command = [CACHESSD, "trace", "stat", LONGER / row["file"], "--json"]
+    done = run(*command)
+    in_pages = "--length-unit 4k" in row["format"]
+    assert ("--length-unit 4k" in done.stderr) == in_pages
+    stat = json.loads((run(*command, "--length-unit", "4k") if in_pages else done).stdout)
+    assert {name: stat[name] for name in COUNTS} == {name: int(row[name]) for name in COUNTS}
+
+
+@pytest.mark.parametrize("row", public_traces(PUBLIC))
 def test_public_trace_gives_its_counts_and_replays(row):
     path = PUBLIC / row["file"]
     if row["reads"] == "-":

@@ -9,7 +9,11 @@
 
 #define THREE "0 R 4096+4096, 1000000 W 1048576+8192, 3000000 R 512+1024"
 #define THREE_IN_SECONDS "0 R 4096+4096, 1000000000 W 1048576+8192, 3000000000 R 512+1024"
+#define THREE_READS "0 R 4096+4096, 0 R 1048576+8192, 0 R 512+1024"
 #define HEADER "time_ns,op,offset,length\n"
+
+/* WPA's separators also stand inside its fields. */
+#define NO_TABLES "fio blkparse ftrace biosnoop fiu wpa"
 
 static struct bytes
 load(const char *path)
@@ -45,7 +49,9 @@ expect_three(struct bytes file, const char *format)
 	bool csv = strcmp(format, "csv") == 0;
 
 	read_bytes(file, OPTIONS(.columns = csv ? "device,time,op,length,offset" : NULL));
-	EXPECT_OUTCOME(strcmp(format, "tencent") == 0 ? THREE_IN_SECONDS : THREE);
+	EXPECT_OUTCOME(strcmp(format, "tencent") == 0 ? THREE_IN_SECONDS
+		       : strcmp(format, "arc") == 0   ? THREE_READS
+						      : THREE);
 	UT_CONTAINS(g.trace != NULL ? cachessd_trace_info(g.trace)->format : NULL, format);
 }
 
@@ -97,8 +103,7 @@ finds_each_format_however_it_was_saved(void)
 
 		expect_three(file, format);
 		if (strlen(file.data) == file.size) {
-			expect_three_however_saved(file, format,
-						   strstr("fio blkparse", format) == NULL);
+			expect_three_however_saved(file, format, strstr(NO_TABLES, format) == NULL);
 		}
 	}
 	globfree(&seeds);
@@ -109,10 +114,7 @@ finds_each_format_however_it_was_saved(void)
 static void
 reads_the_corners_of_each_format(void)
 {
-	const struct {
-		const char *text, *outcome, *notice;
-		struct cachessd_trace_options options;
-	} cases[] = {
+	static const struct reading cases[] = {
 		{HEADER "0,F,9,9\n1,t,0,4294967296\n2,Z,1,2\n3,U,5,6,7\n",
 		 "0 F 0+0, 1 T 0+4294967296, 2 Z 1+2, 3 U 5+6"},
 		{"length,note,op,time_ns,offset\n512,x,W,7,1024\n", "0 W 1024+512"},
@@ -183,24 +185,13 @@ reads_the_corners_of_each_format(void)
 		 "left out 1 option"},
 	};
 
-	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		struct cachessd_trace_options options = cases[i].options;
-
-		read_bytes(text(cases[i].text), &options);
-		EXPECT_OUTCOME(cases[i].outcome);
-		if (cases[i].notice != NULL) {
-			UT_CONTAINS(g.notices, cases[i].notice);
-		}
-	}
+	expect_readings(cases, COUNT_OF(cases));
 }
 
 static void
 names_the_line_and_the_cause(void)
 {
-	const struct {
-		const char *text, *message;
-		struct cachessd_trace_options options;
-	} cases[] = {
+	static const struct refusal cases[] = {
 		{"", "the trace is empty"},
 		{"# nothing\n\n", "the trace is empty"},
 		{HEADER, "the trace is empty"},
@@ -252,12 +243,7 @@ names_the_line_and_the_cause(void)
 		{"0,8,8\n", "--ops READ,WRITE", {.columns = "op,offset,length"}},
 	};
 
-	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		struct cachessd_trace_options options = cases[i].options;
-
-		UT_EQUAL(read_bytes(text(cases[i].text), &options), -EINVAL);
-		UT_CONTAINS(g.error.message, cases[i].message);
-	}
+	expect_refusals(cases, COUNT_OF(cases));
 }
 
 static void

@@ -116,4 +116,41 @@ outcome(void)
 		UT_EQUAL(strlen(outcome()), strlen(expected));                                     \
 	} while (0)
 
+/* A text, the requests that it must give, and part of a notice or NULL. */
+struct reading {
+	const char *text, *outcome, *notice;
+	struct cachessd_trace_options options;
+};
+
+static inline void
+expect_readings(const struct reading *cases, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct cachessd_trace_options options = cases[i].options;
+
+		read_bytes(text(cases[i].text), &options);
+		EXPECT_OUTCOME(cases[i].outcome);
+		if (cases[i].notice != NULL) {
+			UT_CONTAINS(g.notices, cases[i].notice);
+		}
+	}
+}
+
+/* A text, and part of the error that it must give. */
+struct refusal {
+	const char *text, *message;
+	struct cachessd_trace_options options;
+};
+
+static inline void
+expect_refusals(const struct refusal *cases, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct cachessd_trace_options options = cases[i].options;
+
+		UT_EQUAL(read_bytes(text(cases[i].text), &options), -EINVAL);
+		UT_CONTAINS(g.error.message, cases[i].message);
+	}
+}
+
 #endif
