@@ -43,8 +43,9 @@ print_stat(struct json_object *s)
 	printf("%-10s %12s %12.1f %10.1f %15.1f\n\n", "write", json_text(s, "writes"),
 	       in(s, "write_bytes", MiB), in(s, "mean_write_bytes", KiB),
 	       in(s, "write_footprint_bytes", MiB));
-	printf("footprint  %.1f MiB in pages of %g KiB; %.1f%% of requests are not whole pages\n",
-	       in(s, "footprint_bytes", MiB), in(s, "page_bytes", KiB),
+	printf("footprint  %.1f MiB in pages of %s; %.1f%% of requests are not whole pages\n",
+	       in(s, "footprint_bytes", MiB),
+	       units_round_size((uint64_t)in(s, "page_bytes", 1)).text,
 	       in(s, "unaligned_share", percent));
 	printf("hot        %.1f%% of pages (%.1f%% of those written); %.1f%% of pages read\n",
 	       in(s, "hot_share", percent), in(s, "hot_written_share", percent),

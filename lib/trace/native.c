@@ -34,7 +34,7 @@ take_word(struct line *line)
 static enum cachessd_record_kind
 find_kind(const struct field *word)
 {
-	enum cachessd_record_kind kind = CACHESSD_RECORD_END;
+	enum cachessd_record_kind kind = CACHESSD_RECORD_POWER_CYCLE;
 
 	while (kind != CACHESSD_RECORD_REQUEST &&
 	       (control_syntax(kind) == NULL || !field_is(word, control_syntax(kind)->word))) {
@@ -184,7 +184,7 @@ native_control(struct reader *reader, struct line *line)
 	}
 	pass->ended = record.kind == CACHESSD_RECORD_END;
 	if (record.kind == CACHESSD_RECORD_LOST) {
-		pass->lost += MIN(record.count, UINT64_MAX - pass->lost);
+		reader_add_lost(reader, record.count);
 	}
 	return reader_add(reader, &record);
 }

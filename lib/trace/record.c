@@ -18,6 +18,7 @@ static const struct control_syntax g_controls[] = {
 	[CACHESSD_RECORD_POWER_CUT] = {"#!power-cut", .time = true},
 	[CACHESSD_RECORD_LOST] = {"#!lost", .time = true, .count = true},
 	[CACHESSD_RECORD_END] = {"#!end", .time = true},
+	[CACHESSD_RECORD_POWER_CYCLE] = {"#!power-cycle", .time = true},
 };
 
 const struct control_syntax *
@@ -53,6 +54,10 @@ put_request(char *at, const struct cachessd_record *record)
 
 	at = put_number(at, record->time_ns, ',');
 	*at++ = record->op == CACHESSD_OP_WRITE && record->fua ? 'U' : letters[record->op];
+	if (record->fua &&
+	    (record->op == CACHESSD_OP_READ || record->op == CACHESSD_OP_WRITE_ZEROES)) {
+		*at++ = 'U';
+	}
 	*at++ = ',';
 	at = put_number(at, record->offset, ',');
 	at = put_number(at, record->length, ',');

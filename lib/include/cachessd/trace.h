@@ -23,17 +23,18 @@
 
 /* Each kind with its native line, and the fields that it uses. */
 enum cachessd_record_kind {
-	CACHESSD_RECORD_REQUEST,   /* time_ns,op,offset,length,stream */
-	CACHESSD_RECORD_RECORDING, /* #!recording 1 */
-	CACHESSD_RECORD_PLUGIN,	   /* #!plugin text */
-	CACHESSD_RECORD_CONFIG,	   /* #!config text */
-	CACHESSD_RECORD_UNTIMED,   /* #!untimed */
-	CACHESSD_RECORD_COLUMNS,   /* the row that names the columns */
-	CACHESSD_RECORD_SET,	   /* #!set time_ns text */
-	CACHESSD_RECORD_RESET,	   /* #!reset time_ns */
-	CACHESSD_RECORD_POWER_CUT, /* #!power-cut time_ns */
-	CACHESSD_RECORD_LOST,	   /* #!lost time_ns count */
-	CACHESSD_RECORD_END,	   /* #!end time_ns */
+	CACHESSD_RECORD_REQUEST,     /* time_ns,op,offset,length,stream */
+	CACHESSD_RECORD_RECORDING,   /* #!recording 1 */
+	CACHESSD_RECORD_PLUGIN,	     /* #!plugin text */
+	CACHESSD_RECORD_CONFIG,	     /* #!config text */
+	CACHESSD_RECORD_UNTIMED,     /* #!untimed */
+	CACHESSD_RECORD_COLUMNS,     /* the row that names the columns */
+	CACHESSD_RECORD_SET,	     /* #!set time_ns text */
+	CACHESSD_RECORD_RESET,	     /* #!reset time_ns */
+	CACHESSD_RECORD_POWER_CUT,   /* #!power-cut time_ns */
+	CACHESSD_RECORD_LOST,	     /* #!lost time_ns count */
+	CACHESSD_RECORD_END,	     /* #!end time_ns */
+	CACHESSD_RECORD_POWER_CYCLE, /* #!power-cycle time_ns */
 };
 
 /* A request, or a control record of a recording. */

@@ -22,6 +22,8 @@ writes_each_kind(void)
 		{{CACHESSD_RECORD_RESET, .time_ns = 6}, "#!reset 6\n"},
 		{{CACHESSD_RECORD_LOST, .time_ns = 7, .count = 9}, "#!lost 7 9\n"},
 		{{CACHESSD_RECORD_END, .time_ns = 8}, "#!end 8\n"},
+		{{CACHESSD_RECORD_POWER_CYCLE, .time_ns = 9}, "#!power-cycle 9\n"},
+		{{.op = CACHESSD_OP_READ, .fua = true, .length = 1}, "0,RU,0,1,0\n"},
 	};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -146,7 +146,8 @@ round_trips_through_every_writer(void)
 			      writers[writer].tick, 1ULL << (10 + random_below(&seed, 50)));
 		for (size_t i = 0; i < count && writer == 0; i++) {
 			g_made[i].stream = (uint32_t)random_next(&seed);
-			g_made[i].fua = g_made[i].op == CACHESSD_OP_WRITE && i % 2 == 0;
+			g_made[i].fua = g_made[i].op != CACHESSD_OP_FLUSH &&
+					g_made[i].op != CACHESSD_OP_TRIM && i % 2 == 0;
 		}
 		UT_REQUIRE(open_files((struct bytes[]){as_native(count)}, 1, OPTIONS()) == 0);
 		g_used = 0;
