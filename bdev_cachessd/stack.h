@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Which bdevs are stacked on which. These calls run on the app thread. */
+
+#ifndef BDEV_CACHESSD_STACK_H
+#define BDEV_CACHESSD_STACK_H
+
+#include "spdk/bdev.h"
+
+/* Whether `top` is `bottom`, or keeps its data there through any number of bdevs. */
+bool stack_rests_on(struct spdk_bdev *top, const struct spdk_bdev *bottom);
+
+/* The cachessd bdevs that `top` is or rests on, in turn from NULL. Returns NULL at the end. */
+struct spdk_bdev *stack_next_drive(struct spdk_bdev *top, struct spdk_bdev *previous);
+
+#endif
