@@ -291,6 +291,8 @@ control(struct run *run, const struct cachessd_record *record)
 		cachessd_device_reset_results(run->device, record->time_ns);
 	} else if (record->kind == CACHESSD_RECORD_POWER_CUT) {
 		cachessd_device_power_cut(run->device, record->time_ns);
+	} else if (record->kind == CACHESSD_RECORD_POWER_CYCLE) {
+		cachessd_device_power_cycle(run->device, record->time_ns);
 	}
 	return record->kind == CACHESSD_RECORD_SET && !run->player->keep_config
 		       ? reconfigure(run, record)

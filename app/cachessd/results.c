@@ -100,7 +100,7 @@ print_time(struct json_object *r)
 static void
 print_ftl(struct json_object *r)
 {
-	double left = percent(number(r, "buffer.dirty_slots"),
+	double left = percent(number(r, "buffer.dirty_slots") + number(r, "buffer.programming"),
 			      number(r, "buffer.destaged") + number(r, "buffer.bypassed"));
 
 	printf("ftl       write amplification %.2f; GC moved %.0f units; erase counts %.0f to %.0f\n",

@@ -164,7 +164,8 @@ run_power_cut(int argc, char **argv)
 const struct cli_command g_power_cut_command = {
 	"power-cut", "cut a running drive's power, and restore it",
 	"[--rpc SOCK] [--bdev NAME]\n\n"
-	"I/O in flight fails and hosts are disconnected. With buffer.volatile=on, the writes that are\n"
-	"still dirty in the modelled buffer are lost; a protected buffer loses nothing.\n\n" RPC_HELP
+	"I/O in flight fails, TCP hosts are disconnected and a VM is told to reset the drive. With\n"
+	"buffer.volatile=on, the writes that are still dirty in the modelled buffer are lost; a protected\n"
+	"buffer loses nothing. A host that exits in order flushes the buffer, so cut while it runs.\n\n" RPC_HELP
 		BDEV_HELP,
 	run_power_cut};

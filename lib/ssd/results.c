@@ -96,7 +96,7 @@ write_throughput(const struct cachessd_device *device, const struct cachessd_wri
 {
 	const struct host_stats *stats = &device->stats;
 	uint64_t end_ns = device->inside > 0 ? device->events.now_ns : device->busy_since_ns;
-	uint64_t span_ns = MAX(end_ns, stats->since_ns) - stats->since_ns;
+	uint64_t span_ns = stats->begun ? MAX(end_ns, stats->first_ns) - stats->first_ns : 0;
 	double per_s = ratio(NS_PER_S, span_ns);
 
 	w->begin(w->arg, "throughput");
@@ -127,6 +127,7 @@ write_buffer(const struct buffer *buffer, const struct cachessd_writer *w)
 	cachessd_write_count(w, "slots", buffer->usable);
 	cachessd_write_count(w, "used_slots", buffer->used);
 	cachessd_write_count(w, "dirty_slots", buffer->dirty.count);
+	cachessd_write_count(w, "programming", buffer->destages.used);
 	cachessd_write_count(w, "prefetched_slots", buffer->prefetched);
 	cachessd_write_count(w, "prefetch_quota", buffer_prefetch_quota(buffer));
 	w->end(w->arg);
@@ -300,7 +301,8 @@ cachessd_device_reset_results(struct cachessd_device *device, uint64_t now_ns)
 	cachessd_device_advance(device, now_ns);
 	lifetime_add_stats(device, &device->past);
 	memset(&device->stats, 0, sizeof(device->stats));
-	device->stats.since_ns = device->events.now_ns;
+	device->stats.since_ns = device->stats.first_ns = device->events.now_ns;
+	device->stats.begun = device->inside > 0;
 	device->nand.stats = (struct nand_stats){0};
 	device->ftl.stats = (struct ftl_stats){0};
 	device->buffer.stats = (struct buffer_stats){0};

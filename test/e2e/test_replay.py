@@ -108,7 +108,7 @@ def test_only_whole_passes_train_on_the_test_and_they_say_so():
         return json.loads(done.stdout)["prefetch"]["coverage"], done.stderr
 
     coverage, said = lynx("1")
-    assert coverage > 0.5
+    assert coverage > 0.5 and "warning: the warm-up trains on the test: lynx" in said
     coverage, said = lynx("50%")
     assert coverage < 0.05 and said == ""
     assert cachessd("replay", SAMPLE, *SMALL, "--scheme=lru", "--warmup=1").stderr == ""
@@ -127,7 +127,7 @@ def test_draining_counts_the_measured_writes_and_no_others():
     assert (kept["ftl"]["waf"], drained["ftl"]["waf"]) == (0, 1)
     assert drained["latency_us"] == kept["latency_us"] and drained["buffer"]["dirty_slots"] == 0
     assert drained["elapsed_ns"] == kept["elapsed_ns"] + drained["drain_ns"] > kept["elapsed_ns"]
-    for results in (kept,):
+    for results in (kept, drained):
         per_s, throughput = 1e9 / results["elapsed_ns"], results["throughput"]
         assert throughput["write_iops"] == pytest.approx(64 * per_s)
         assert throughput["write_bytes_per_s"] == pytest.approx(64 * 4096 * per_s)
@@ -135,6 +135,9 @@ def test_draining_counts_the_measured_writes_and_no_others():
         assert cachessd_json(*flags, "--drain", "--warmup", warmup, input=text)["ftl"]["waf"] == 1
     assert "undrained: 100%" in cachessd(*flags, input=text).stdout
     assert "undrained" not in cachessd(*flags, "--drain", input=text).stdout
+    # Nothing is dirty at the end, but no program has ended.
+    eager = sets("buffer.destage=eager buffer.dirty_low=0 buffer.dirty_high=0 nand.program=9ms")
+    assert "undrained: 100%" in cachessd(*flags, *eager, input=text).stdout
 
 
 def test_a_backlog_is_warned_of_and_holding_it_back_changes_nothing():
@@ -245,6 +248,7 @@ def test_a_recording_brings_its_drive_its_changes_and_its_end():
     assert done.stderr == ""
     assert (results["capacity_bytes"], results["elapsed_ns"]) == (512 * MIB, 4000000)
     assert (results["host"]["reads"], results["config"]["buffer.replace"]) == (2, "fifo")
+    assert results["throughput"]["span_ns"] == 3000000  # from the first arrival after the reset
     latency = results["latency_us"]["read"]
     assert latency["max"] - latency["mean"] == pytest.approx(100)
     assert [row["host.reads"] for row in table("series.csv")] == [0, 2, 1]
@@ -265,6 +269,12 @@ def test_a_recording_brings_its_power_cuts():
     assert results["host"]["reads"] == 1
     assert (results["lifetime"]["power_cycles"], results["lifetime"]["unsafe_shutdowns"]) == (2, 1)
     assert "left out 1 option change" in cachessd("replay", path, "--qd", "1").stderr
+
+
+def test_an_orderly_power_cycle_is_not_unsafe():
+    results = cachessd_json("replay", recording("0,W,0,4096", "#!power-cycle 9000", "#!end 99000"))
+    assert (results["lifetime"]["power_cycles"], results["lifetime"]["unsafe_shutdowns"]) == (2, 0)
+    assert results["throughput"]["span_ns"] == 1000 * results["latency_us"]["write"]["max"]
 
 
 def test_an_incomplete_recording_replays_with_a_warning():
