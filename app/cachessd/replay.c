@@ -9,6 +9,9 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 struct replay {
@@ -312,6 +315,19 @@ play_and_check(struct replay *replay)
 	return 0;
 }
 
+/* A sweep asks for this, since it cannot stop its replays once it has been killed itself. */
+static void
+end_with_parent(void)
+{
+	struct pollfd out = {.fd = STDOUT_FILENO};
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	/* If it has died already, nobody reads the results. */
+	if (poll(&out, 1, 0) > 0) {
+		raise(SIGKILL);
+	}
+}
+
 static int
 prepare(struct replay *replay, int argc, char **argv)
 {
@@ -364,8 +380,12 @@ run_replay(int argc, char **argv)
 {
 	struct replay replay = {.config = cli_must(cachessd_config_create())};
 	struct player *player = &replay.player;
-	int status = prepare(&replay, argc, argv);
+	int status;
 
+	if (getenv("CACHESSD_END_WITH_PARENT") != NULL) {
+		end_with_parent();
+	}
+	status = prepare(&replay, argc, argv);
 	if (status == 0) {
 		status = play_and_check(&replay);
 	}

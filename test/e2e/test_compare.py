@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""scripts/compare."""
+"""`cachessd sweep --markdown`, and its alias scripts/compare."""
 
 import csv
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import ROOT, cachessd_json, run, sets
+from harness import CACHESSD, ROOT, cachessd_json, run, sets
 
 SAMPLE = ROOT / "examples/sample.csv"
 DRIVE = ["--preset", "fast", *sets("buffer.size=256KiB")]
@@ -57,6 +57,20 @@ def test_the_figures_are_those_of_replay():
         "baseline": {"sample": "-"},
         "readahead": {"sample": f"{results['prefetch']['hits_per_prefetch']:.2f}"},
     }
+
+
+def test_sweep_prints_the_same_tables_and_says_what_their_signs_mean():
+    flags = [SAMPLE, "--preset=fast", "--schemes=lru,arc,readahead"]
+    shown = compare(*flags).stdout
+    assert list(Path().iterdir()) == []
+    key = run(CACHESSD, "sweep", *flags, "--markdown").stdout.removeprefix(shown)
+    assert key.startswith("‡ undrained: ") and len(key.strip().splitlines()) == 1
+    found = tables(shown)
+    assert found["Flash pages programmed"]["arc"]["sample"].endswith("‡")
+    assert list(found["Mean read latency, us"]) == ["lru", "readahead"]
+
+    varied = run(CACHESSD, "sweep", *flags, "--markdown", "--drain", "--qd=1,2").stdout
+    assert list(tables(varied)["Write hits, %"]["lru"]) == ["sample, qd=1", "sample, qd=2"]
 
 
 def test_a_refused_trace_is_reported_once_and_loses_no_other():

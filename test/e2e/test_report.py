@@ -162,6 +162,32 @@ def test_hostile_names_stay_text():
             assert not [cell for row in cells for cell in row if cell.startswith(tuple("=+-@"))]
 
 
+def test_figures_mark_what_misleads_and_wrap_long_titles():
+    name = "WWW_a_trace_with_a_name_that_is_far_too_long_for_a_panel"
+    Path("grid.toml").write_text(
+        f"""traces = [
+            {{ name = "{name}", files = "{sample()}", replay.speed = 10000, replay.drain = true }},
+            {{ name = "calm", files = "a.csv" }},
+        ]"""
+    )
+    sweep("grid.toml", *QUICK)
+    run(CACHESSD, "report", "grid-results", "--figures=read-tail,write-amplification", **OLD)
+    page = " ".join(Page("grid-results/report.html").texts)
+    for figure, caveat, sign, marked, column in [
+        ("read-tail", "backlogged", "†", name, "panel"),
+        ("write-amplification", "undrained", "‡", "calm", "x"),
+    ]:
+        table = rows(f"grid-results/figures/{figure}.csv")
+        assert {row[column]: row["caveats"] for row in table} == {name: "", "calm": ""} | {
+            marked: caveat
+        }
+        texts = svg_texts(f"grid-results/figures/{figure}.svg")
+        assert sum(text.endswith(sign) for text in texts) == 1
+        assert any(text.startswith(f"{sign} {caveat}: ") for text in texts)
+        assert f"1 run marked {sign} {caveat}" in page
+        assert name not in texts and any(text.endswith("a_panel") for text in texts)
+
+
 def test_what_is_absent_is_said():
     Path("reads.csv").write_text("time_ns,op,offset,length\n0,R,0,4096\n")
     sweep("reads.csv", "--set=buffer.size=0,1MiB", *QUICK)

@@ -177,9 +177,51 @@ def test_it_carries_on_after_an_interruption(how):
         assert process.returncode == 128 + how and not is_running(replay)
         assert "interrupted: 2 of 4 runs are kept" in errors and len(errors.splitlines()) == 1
         assert [row["status"] for row in rows("sweep-results/results.csv")] == ["ok", "ok"]
+    # Left alone, it would wait for a minute.
+    wait_for(lambda: not is_running(replay), "the orphan's end", timeout=30)
     Path("go").touch()
     assert made(*grid) == [False, False, True, True]
-    wait_for(lambda: not is_running(replay), "the orphan's end")
+
+
+def test_a_folder_takes_one_sweep_at_a_time_and_says_when_one_replaces_another():
+    grid = [sample(), *trouble_plugin(), "--set=trouble.kind=wait", *QUICK]
+    with started(CACHESSD, "sweep", *grid) as process:
+        waiting_replay()
+        assert "another sweep is running in sweep-results" in one_line("sweep", "a.csv", *QUICK)
+        Path("go").touch()
+        assert process.wait(60) == 0
+    assert "replaces" not in run(CACHESSD, "sweep", *grid, "--schemes=lru").stderr
+    said = run(CACHESSD, "sweep", "a.csv", *QUICK).stderr
+    assert "this brings them back: cachessd sweep a.csv --plugin=trouble.so" in said
+    assert made(*grid) == [False]
+
+
+def test_warm_up_and_drain_are_varied_and_each_caveat_is_marked():
+    Path("grid.toml").write_text(
+        f'traces = "{sample()}"\nschemes = "lynx"\n'
+        '[replay]\nwarmup = ["20%", 1]\ndrain = [false, true]\nspeed = [1, 10000]'
+    )
+    done = run(CACHESSD, "sweep", "grid.toml", *QUICK)
+    table = rows("grid-results/results.csv")
+    assert len(table) == 8
+    for row, line in zip(table, done.stdout.splitlines()[1:], strict=True):
+        expected = {
+            ("backlogged", "†"): row["speed"] == "10000",
+            ("undrained", "‡"): row["drain"] == "off",
+            ("trained-on-test", "§"): row["warmup"] == "1",
+        }
+        for (name, sign), holds in expected.items():
+            assert (name in row["caveats"]) == (sign in line) == holds
+            assert f"4 runs marked {sign} {name}" in done.stderr
+        per_s = 1e9 / int(row["elapsed_ns"])
+        assert float(row["throughput.read_iops"]) == pytest.approx(int(row["host.reads"]) * per_s)
+    summary = {
+        row["measure"]: row["caveats"]
+        for row in rows("grid-results/summary.csv")
+        if (row["warmup"], row["drain"], row["speed"]) == ("20%", "off", "10000")
+    }
+    measures = ("latency_us.read.mean", "ftl.waf", "hit_ratio")
+    assert [summary[name] for name in measures] == ["backlogged", "undrained", ""]
 
 
 def test_a_failed_run_is_reported_and_loses_no_other():

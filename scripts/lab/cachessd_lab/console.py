@@ -3,6 +3,7 @@
 
 import argparse
 import os
+import re
 import sys
 import time
 from typing import Any, NoReturn
@@ -46,6 +47,7 @@ class Parser(argparse.ArgumentParser):
         super().__init__(prog=f"cachessd {command}", allow_abbrev=False, **more)
 
     def error(self, message: str) -> NoReturn:
+        message = re.sub(r"argument (\S+): expected one argument", r"\1 needs a value", message)
         raise LabError(f"{message}; see `{self.prog} --help`")
 
 

@@ -11,12 +11,14 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from .console import LabError, printable
 from .places import binary, query
 from .runs import Run
 
 MAX_RUNS = 100_000
+KINDS = ("buffer", "prefetch")  # in a list of schemes, each stands for many
 SHARE_POINTS = 200  # of a partition's share over time
 
 # Keys are options, such as "buffer.size", or replay's flags, such as "--qd". A flag that takes no
@@ -179,11 +181,36 @@ def plugin_flags(grid: Grid) -> list[str]:
     return [f"--plugin={plugin}" for plugin in grid.plugins]
 
 
+def _listed_schemes(grid: Grid) -> dict[str, Any]:
+    return {row["name"].lower(): row["settings"] for row in query("schemes", *plugin_flags(grid))}
+
+
+def with_kinds(grid: Grid) -> list[Scheme]:
+    """Its schemes, with `buffer` and `prefetch` replaced by all those that it does not yet name."""
+    if not any(each.name == each.scheme in KINDS for each in grid.schemes):
+        return grid.schemes
+    listed = _listed_schemes(grid)
+    bases = [name for name in listed if name.startswith("baseline")]
+    fetching = [name for name, settings in listed.items() if "prefetch.policy" in settings]
+    kinds = {
+        "buffer": ["lru", *(name for name in listed if name not in bases + fetching)],
+        "prefetch": bases + fetching,
+    }
+    found, named = [], {each.name for each in grid.schemes}
+    for each in grid.schemes:
+        if each.name == each.scheme in kinds and each.name not in listed:
+            names = [name for name in dict.fromkeys(kinds[each.name]) if name not in named]
+            found += [Scheme(name, name, each.settings) for name in names]
+        else:
+            found.append(each)
+    return found
+
+
 def expand(grid: Grid) -> list[Run]:
     """Complete the grid and check it. A run's labels are its trace, scheme, point and seed."""
-    listed = {row["name"].lower(): row["settings"] for row in query("schemes", *plugin_flags(grid))}
+    listed = _listed_schemes(grid)
     takes_value = replay_flags()
-    grid.schemes = grid.schemes or [Scheme("default", None)]
+    grid.schemes = with_kinds(grid) or [Scheme("default", None)]
     grid.baseline = grid.baseline or grid.schemes[0].name
     _check(grid, listed)
 

@@ -31,6 +31,9 @@ def columns(results: Mapping[str, Any]) -> dict[str, float | None]:
     counts = {
         "latency_us.read.": found["host.reads"],
         "latency_us.write.": found["host.writes"],
+        "latency_us.all.": found["host.reads"] + found["host.writes"],
+        "prefetch.coverage": found["host.reads"],
+        "prefetch.cost": found["host.reads"],
         "ftl.waf": found["host.write_bytes"],
         "prefetch.accuracy": found["prefetch.issued"],
         "prefetch.hits_per_prefetch": found["prefetch.issued"],
@@ -67,10 +70,11 @@ class Spread:
             self.count, self.mean * factor, stdev, self.least * factor, self.most * factor
         )
 
-    def text(self) -> str:
-        """Three figures or so, and the standard deviation if the seeds differ."""
-        size = abs(self.mean)
-        places = 0 if size >= 100 or size == 0 else 1 if size >= 10 else 2 if size >= 0.1 else 3
+    def text(self, places: int | None = None) -> str:
+        """Three figures or so by default, and the standard deviation if the seeds differ."""
+        if places is None:
+            size = abs(self.mean)
+            places = 0 if size >= 100 or size == 0 else 1 if size >= 10 else 2 if size >= 0.1 else 3
         return f"{self.mean:,.{places}f}" + (f" ±{self.stdev:,.{places}f}" if self.stdev else "")
 
 
@@ -107,6 +111,8 @@ HEADLINES = [
     ("read µs", "latency_us.read.mean", 1),
     ("write µs", "latency_us.write.mean", 1),
     ("p99 µs", "latency_us.all.p99", 1),
+    ("read IOPS", "throughput.read_iops", 1),
+    ("write IOPS", "throughput.write_iops", 1),
     ("hits %", "hit_ratio", 100),
     ("accuracy %", "prefetch.accuracy", 100),
     ("WAF", "ftl.waf", 1),

@@ -8,6 +8,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from . import caveats
 from .console import LabError, printable
 from .grid import SHARE_POINTS
 from .measures import Record, measures
@@ -77,6 +78,7 @@ def _check(document: dict[str, Any]) -> None:
         if run["error"] is None:
             config = run["results"]["config"]
             texts += [run["results"]["version"], config["buffer.size"], *config.values()]
+            caveats.of([run])
             numbers += measures(run["results"]).values()
             numbers += (n for end, held, quota in run["shares"] or [] for n in (end, held, quota))
     "".join(texts).encode()

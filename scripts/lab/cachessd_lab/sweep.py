@@ -2,23 +2,35 @@
 """`cachessd sweep`: a grid of replays, from flags or a TOML file, into CSV and JSON."""
 
 import argparse
+import contextlib
+import fcntl
 import json
 import os
 import re
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from . import grid_file, saved, tables
+from . import caveats, grid_file, markdown, saved, tables
 from .cache import make_folder, write_whole
-from .console import EXIT_FAILURE, EXIT_USAGE, LabError, Parser, notice, plural, printable, say
+from .console import LabError, Parser, notice, plural, printable
 from .engine import Interrupted, execute
-from .grid import Grid, Scheme, Trace, column, expand, find_traces, plugin_flags, replay_flags
-from .measures import Cell, Record, cells
+from .grid import (
+    Grid,
+    Scheme,
+    Trace,
+    column,
+    expand,
+    find_traces,
+    plugin_flags,
+    replay_flags,
+    with_kinds,
+)
+from .outcome import Outcome
 from .places import need, query
-from .runs import Result
+from .runs import Result, Run
 
 DESCRIPTION = """\
 Replay every trace under every scheme, at every combination of the values given, on all cores.
@@ -33,7 +45,6 @@ NO_DASK = (
     "or `apt install python3-distributed`, or `make dask` in the checkout"
 )
 COMMAS_INSIDE = ("--columns", "--ops", "--config")
-MOST_LINES = 10  # of errors, and of notices
 
 
 def _count(text: str) -> int:
@@ -49,7 +60,7 @@ def _seconds(text: str) -> float:
     return float(found[1]) / (1000 if found[2] == "ms" else 1)
 
 
-def _parser(flags: dict[str, bool]) -> Parser:
+def parser() -> Parser:
     parser = Parser(
         "sweep",
         usage="%(prog)s [FILE.toml] [TRACE...] [OPTIONS]",
@@ -62,7 +73,11 @@ def _parser(flags: dict[str, bool]) -> Parser:
         add(*names, action="append", default=[], **more)
 
     add("inputs", nargs="*", help=argparse.SUPPRESS)
-    many("--schemes", metavar="LIST", help="names with commas between; see `cachessd schemes`")
+    many(
+        "--schemes",
+        metavar="LIST",
+        help="names of `cachessd schemes`; `buffer` and `prefetch` stand for all of their kind",
+    )
     many("--scheme", dest="schemes", help=argparse.SUPPRESS)
     many(
         "--set",
@@ -82,7 +97,8 @@ def _parser(flags: dict[str, bool]) -> Parser:
     add("--dry-run", action="store_true", help="print each run's command, and run nothing")
     add("--csv", action="store_true", help="print results.csv in place of the table")
     add("--json", action="store_true", help="print results.json in place of the table")
-    for flag, takes_value in flags.items():
+    add("--markdown", action="store_true", help="print a Markdown table a measure in its place")
+    for flag, takes_value in replay_flags().items():
         kind: dict[str, Any] = {} if takes_value else {"action": "store_const", "const": "on"}
         add(flag, dest=flag, help=argparse.SUPPRESS, **kind)
     return parser
@@ -101,7 +117,8 @@ def _apply_flags(grid: Grid, args: argparse.Namespace, flags: dict[str, bool]) -
         defined = {scheme.name: scheme for scheme in grid.schemes}
         names = _split("--schemes", ",".join(args.schemes))
         grid.schemes = [defined.get(name, Scheme(name, name)) for name in names]
-        grid.baseline = grid.baseline if grid.baseline in names else ""
+        grid.schemes = with_kinds(grid)
+        grid.baseline = grid.baseline if grid.baseline in (s.name for s in grid.schemes) else ""
     grid.title = args.title or grid.title
     grid.baseline = args.baseline or grid.baseline
     grid.window = args.window or grid.window
@@ -120,54 +137,62 @@ def _apply_flags(grid: Grid, args: argparse.Namespace, flags: dict[str, bool]) -
         grid.settings["seed"] = values if len(values) > 1 else grid_file.seeds(values[0])
 
 
-def _check_folder(folder: Path) -> None:
+def plan(grid: Grid, args: argparse.Namespace) -> list[Run]:
+    _apply_flags(grid, args, replay_flags())
+    return expand(grid)
+
+
+def make(runs: list[Run], args: argparse.Namespace, cache: Path) -> list[Result]:
+    return execute(
+        runs,
+        cache=cache,
+        jobs=args.jobs,
+        scheduler=args.scheduler,
+        timeout_s=args.timeout,
+        fresh=args.fresh,
+    )
+
+
+@contextlib.contextmanager
+def _own(folder: Path) -> Iterator[None]:
+    """Keep other sweeps out of the folder. The lock ends with this process, however that ends."""
     present = [
         name for name in (saved.NAME, "results.csv", "summary.csv") if (folder / name).exists()
     ]
     if present and not saved.is_ours(folder / saved.NAME):
         raise LabError(f"{folder / present[0]} is not from a sweep; choose another --out")
     make_folder(folder)
+    with open(folder / ".lock", "a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise LabError(
+                f"another sweep is running in {folder}; wait for it, or choose another --out"
+            ) from None
+        yield
 
 
-def _say_each_once(kind: str, lines: dict[str, list[Record]], folder: Path) -> None:
-    for line, (first, *others) in list(lines.items())[:MOST_LINES]:
-        point = [f"{key}={value}" for key, value in first["point"].items()]
-        more = f" and {plural(len(others), 'more run')}" if others else ""
-        said, _, rest = line.partition(": ")
-        said, rest = (said, rest) if said in ("notice", "warning") else (kind, line)
-        say(said, f"{', '.join([first['trace'], first['scheme'], *point])}{more}: {rest}")
-    if len(lines) > MOST_LINES:
-        say(kind, f"{len(lines) - MOST_LINES} more are in {folder / saved.NAME}")
+def _say_what_goes(runs: list[Run], folder: Path) -> None:
+    try:
+        earlier = saved.load(folder / saved.NAME)
+    except LabError:
+        return
+    if {record["command"] for record in earlier["runs"]} - set(map(saved.command, runs)):
+        notice(
+            f"this replaces another sweep's tables in {folder}; its runs are kept, so this brings "
+            f"them back: {earlier['command']}"
+        )
 
 
-def _tell(records: Sequence[Record], groups: Sequence[Cell], folder: Path) -> None:
-    notices: dict[str, list[Record]] = {}
-    errors: dict[str, list[Record]] = {}
-    for record in records:
-        for line in record["notices"]:
-            notices.setdefault(line, []).append(record)
-        if record["error"] is not None:
-            errors.setdefault(record["error"], []).append(record)
-    _say_each_once("notice", notices, folder)
-    _say_each_once("error", errors, folder)
-    spreads = [spread for cell in groups for spread in cell.spreads.values() if spread.count > 1]
-    if spreads and not any(spread.stdev for spread in spreads):
-        notice("the seeds changed nothing, since these drives and policies leave nothing to chance")
-
-
-def _save(
-    head: dict[str, Any], results: list[Result], folder: Path
-) -> tuple[list[Record], list[Cell], dict[str, str]]:
-    records = [saved.record(result) for result in results]
-    groups = cells(records)
+def _save(head: dict[str, Any], made: Outcome, folder: Path) -> dict[str, str]:
     texts = {
-        saved.NAME: json.dumps(head | {"runs": records}) + "\n",
-        "results.csv": tables.runs_csv(records, head["axes"]),
-        "summary.csv": tables.summary_csv(groups, head["axes"]),
+        saved.NAME: json.dumps(head | {"runs": made.records}) + "\n",
+        "results.csv": tables.runs_csv(made.records, head["axes"]),
+        "summary.csv": tables.summary_csv(made.cells, head["axes"]),
     }
     for name, text in texts.items():
         write_whole(folder / name, text)
-    return records, groups, texts
+    return texts
 
 
 def _read_grid(inputs: list[str]) -> tuple[Grid, Path | None, str | None]:
@@ -183,23 +208,21 @@ def _read_grid(inputs: list[str]) -> tuple[Grid, Path | None, str | None]:
 
 
 def main(argv: list[str]) -> int:
-    flags = replay_flags()
-    args = _parser(flags).parse_intermixed_args(argv)
+    args = parser().parse_intermixed_args(argv)
     if args.scheduler is not None and args.jobs is not None:
         raise LabError("--jobs is for this machine; give `dask worker` its --nthreads instead")
-    if args.csv and args.json:
-        raise LabError("--csv and --json both print to stdout; give one, since both are saved")
+    if args.csv + args.json + args.markdown > 1:
+        raise LabError("--csv, --json and --markdown each print to stdout; give one")
     if args.scheduler is not None and not args.dry_run:
         need("distributed", NO_DASK)
     grid, file, text = _read_grid(args.inputs)
-    _apply_flags(grid, args, flags)
-    runs = expand(grid)
+    runs = plan(grid, args)
     if args.dry_run:
         print(*map(saved.command, runs), sep="\n")
         return 0
 
     folder = args.out or Path(saved.DEFAULT_FOLDER if file is None else f"{file.stem}-results")
-    _check_folder(folder)
+    axes = [column(key) for key in grid.axes()]
     head = {
         "format": saved.FORMAT,
         "format_version": saved.FORMAT_VERSION,
@@ -208,36 +231,30 @@ def main(argv: list[str]) -> int:
         "folder": printable(os.getcwd()),
         "toml": text,
         "baseline": grid.baseline,
-        "axes": [column(key) for key in grid.axes()],
+        "axes": axes,
         "planned": len(runs),
     }
-    try:
-        results = execute(
-            runs,
-            cache=folder / "runs",
-            jobs=args.jobs,
-            scheduler=args.scheduler,
-            timeout_s=args.timeout,
-            fresh=args.fresh,
-        )
-    except Interrupted as interrupt:
-        if interrupt.results:
-            _save(head, interrupt.results, folder)
-        raise
-    records, groups, texts = _save(head, results, folder)
+    with _own(folder):
+        _say_what_goes(runs, folder)
+        try:
+            made = Outcome(make(runs, args, folder / "runs"))
+        except Interrupted as interrupt:
+            if interrupt.results:
+                _save(head, Outcome(interrupt.results), folder)
+            raise
+        texts = _save(head, made, folder)
 
     if args.json or args.csv:
         sys.stdout.write(texts[saved.NAME if args.json else "results.csv"])
-    elif groups:
-        axes = [column(key) for key in grid.axes()]
-        sys.stdout.write(tables.aligned(tables.headlines(groups, axes), 2 + len(axes)))
-    sys.stdout.flush()
-    _tell(records, groups, folder)
-    failed = [result for result in results if not result.ok]
-    reused = sum(result.cached for result in results)
-    counts = f"{len(runs) - reused - len(failed)} made, {reused} reused, {len(failed)} failed"
-    step = f"; next: cachessd report {shlex.quote(str(folder))}" if groups else ""
+    elif args.markdown:
+        shown = markdown.tables(made.cells, grid.baseline)
+        keys = (f"{c.key()}.\n\n" for c in caveats.of(made.records) if c.sign in shown)
+        sys.stdout.write(shown + "".join(keys))
+    elif made.cells:
+        sys.stdout.write(tables.aligned(tables.headlines(made.cells, axes), 2 + len(axes)))
+    made.tell(kept_in=str(folder / saved.NAME))
+    failed = len(made.failed)
+    counts = f"{len(runs) - made.reused - failed} made, {made.reused} reused, {failed} failed"
+    step = f"; next: cachessd report {shlex.quote(str(folder))}" if made.cells else ""
     notice(f"{plural(len(runs), 'run')} in {folder / 'results.csv'}: {counts}{step}")
-    if not failed:
-        return 0
-    return EXIT_USAGE if all(result.status == EXIT_USAGE for result in failed) else EXIT_FAILURE
+    return made.status()

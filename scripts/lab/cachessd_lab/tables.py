@@ -6,6 +6,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
+from . import caveats
 from .console import printable
 from .measures import HEADLINES, Cell, Record, columns
 
@@ -28,13 +29,14 @@ def runs_csv(records: Sequence[Record], axes: Sequence[str]) -> str:
     names = list(dict.fromkeys(name for each in numbers for name in each))
     names.sort(key=lambda name: name.startswith("policy."))
     rows: list[list[str | float | None]] = [
-        ["trace", "scheme", *axes, "seed", "status", *names, "seconds", "run", "error"]
+        ["trace", "scheme", *axes, "seed", "status", "caveats", *names, "seconds", "run", "error"]
     ]
     for record, values in zip(records, numbers, strict=True):
         rows.append(
             [
                 *(record["trace"], record["scheme"], *record["point"].values(), record["seed"]),
                 "ok" if record["error"] is None else "failed",
+                caveats.names(caveats.of([record])),
                 *map(values.get, names),
                 *(record["seconds"], record["run"], record["error"]),
             ]
@@ -44,9 +46,13 @@ def runs_csv(records: Sequence[Record], axes: Sequence[str]) -> str:
 
 def summary_csv(cells: Sequence[Cell], axes: Sequence[str]) -> str:
     """A row for each measure of each configuration, over its seeds."""
-    head = ["trace", "scheme", *axes, "measure", "seeds", "mean", "stdev", "min", "max"]
+    head = ["trace", "scheme", *axes, "measure", "seeds", "mean", "stdev", "min", "max", "caveats"]
     rows = [
-        (c.trace, c.scheme, *c.point.values(), name, s.count, s.mean, s.stdev, s.least, s.most)
+        (
+            *(c.trace, c.scheme, *c.point.values(), name),
+            *(s.count, s.mean, s.stdev, s.least, s.most),
+            caveats.names(caveats.of(c.records, name)),
+        )
         for c in cells
         for name, s in c.spreads.items()
     ]
@@ -59,7 +65,9 @@ def headlines(cells: Sequence[Cell], axes: Sequence[str]) -> list[list[str]]:
     rows = [["trace", "scheme", *axes, *(title for title, _, _ in shown)]]
     for cell in cells:
         numbers = [
-            cell.spreads[name].times(factor).text() if name in cell.spreads else "-"
+            cell.spreads[name].times(factor).text() + caveats.signs(caveats.of(cell.records, name))
+            if name in cell.spreads
+            else "-"
             for _, name, factor in shown
         ]
         rows.append([cell.trace, cell.scheme, *cell.point.values(), *numbers])

@@ -63,6 +63,7 @@ def replay(
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
+                env=os.environ | {"CACHESSD_END_WITH_PARENT": "1"},
                 pass_fds=[] if series is None else [series.fileno()],
             )
         except (OSError, ValueError) as error:

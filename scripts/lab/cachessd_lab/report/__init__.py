@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .. import saved, tables
+from .. import caveats, saved, tables
 from ..backend import cores
 from ..cache import make_folder, write_whole
 from ..console import LabError, Parser, notice, plural
@@ -91,11 +91,13 @@ def _plan(groups: list[Cell], baseline: str, wanted: Sequence[str]) -> list[Sect
 
 def _csv(chart: Chart) -> bytes:
     head = ["panel", "measure", "x", "scheme", "mean", "stdev", "min", "max", "quota", "runs"]
+    head += ["caveats"]
     rows = [
         (
             *(panel.title, panel.y_label.replace("\n", " "), mark.label, mark.scheme),
             *(mark.value.mean, mark.value.stdev, mark.value.least, mark.value.most, mark.limit),
             " ".join(dict.fromkeys(run["run"] for run in mark.runs)),
+            caveats.names(panel.caveats(mark)),
         )
         for panel in chart.panels
         for mark in panel.marks

@@ -5,9 +5,11 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from .. import caveats
+from ..caveats import Caveat
 from ..measures import Cell, Record, Spread, measures
 
 SIZE = "buffer.size"
@@ -36,7 +38,11 @@ class Mark:
 class Panel:
     title: str
     y_label: str
+    measure: str  # its name, or how the names start
     marks: list[Mark]
+
+    def caveats(self, mark: Mark) -> list[Caveat]:
+        return caveats.of(mark.runs, self.measure)
 
 
 @dataclass
@@ -50,6 +56,10 @@ class Chart:
     part: int = 0  # from 1, if it is one of several for this point
     name: str = ""  # of its files
 
+    def caveats(self) -> list[Caveat]:
+        found = {c for panel in self.panels for mark in panel.marks for c in panel.caveats(mark)}
+        return [caveat for caveat in caveats.CAVEATS if caveat in found]
+
 
 @dataclass
 class Section:
@@ -59,6 +69,10 @@ class Section:
     absent: str  # why there may be nothing to draw
     charts: list[Chart] = field(default_factory=list)
     left_out: int = 0
+
+
+def seconds(value: float) -> str:
+    return f"{value:.9f}".rstrip("0").rstrip(".")
 
 
 def _unique(items: Iterator[T]) -> list[T]:
@@ -134,11 +148,11 @@ def _bars(
                     marks.append(Mark(cell.scheme, label(cell), labels.index(label(cell)), *found))
             if baseline and across is None:
                 marks += _geometric_means(marks, len(labels))
-            panels.append(Panel("", y_label, marks))
+            panels.append(Panel("", y_label, measure, marks))
         places = sorted({mark.x for panel in panels for mark in panel.marks})
         schemes = len({cell.scheme for cell in group})
         for part, some in _chunks(places, max(1, min(12, MOST_BARS // schemes))):
-            shown = [Panel("", p.y_label, [m for m in p.marks if m.x in some]) for p in panels]
+            shown = [replace(p, marks=[m for m in p.marks if m.x in some]) for p in panels]
             shown = [panel for panel in shown if panel.marks]
             x_label = f"{across}, on {cells[0].trace}" if across else ""
             yield Chart("bars", shown, point, x_label, relative=bool(baseline), part=part)
@@ -148,6 +162,7 @@ def _a_panel_a_trace(
     cells: Sequence[Cell],
     form: str,
     labels: tuple[str, str],
+    measure: str,
     marks_of: Callable[[Cell], list[Mark]],
     across: str | None = None,
     log: bool = False,
@@ -156,7 +171,8 @@ def _a_panel_a_trace(
         panels: dict[str, Panel] = {}
         for cell in group:
             if marks := marks_of(cell):
-                panels.setdefault(cell.trace, Panel(cell.trace, labels[1], [])).marks.extend(marks)
+                empty = Panel(cell.trace, labels[1], measure, [])
+                panels.setdefault(cell.trace, empty).marks.extend(marks)
         for part, some in _chunks(list(panels.values()), MOST_PANELS):
             yield Chart(form, some, point, labels[0], log=log, part=part)
 
@@ -176,7 +192,8 @@ def _hit_ratio(cells: Sequence[Cell]) -> Iterator[Chart]:
         x = math.log2(_bytes(cell) or smallest / 4)
         return [Mark(cell.scheme, cell.point[SIZE], x, *found)] if found else []
 
-    return _a_panel_a_trace(cells, "lines", ("Buffer size", "Hit ratio (%)"), marks, SIZE)
+    labels = ("Buffer size", "Hit ratio (%)")
+    return _a_panel_a_trace(cells, "lines", labels, "hit_ratio", marks, SIZE)
 
 
 def _tail(cells: Sequence[Cell], op: str) -> Iterator[Chart]:
@@ -186,7 +203,7 @@ def _tail(cells: Sequence[Cell], op: str) -> Iterator[Chart]:
         return [Mark(cell.scheme, label, x, *each) for x, label, each in places if each]
 
     labels = ("Percentile", f"{op.capitalize()} latency (µs)")
-    return _a_panel_a_trace(cells, "lines", labels, marks, log=True)
+    return _a_panel_a_trace(cells, "lines", labels, f"latency_us.{op}.", marks, log=True)
 
 
 def _partition(cells: Sequence[Cell]) -> Iterator[Chart]:
@@ -195,7 +212,7 @@ def _partition(cells: Sequence[Cell]) -> Iterator[Chart]:
         return [
             Mark(
                 cell.scheme,
-                f"{ns / 1e9:g}",
+                seconds(ns / 1e9),
                 ns / 1e9,
                 Spread.of([100 * held]),
                 [first],
@@ -204,7 +221,8 @@ def _partition(cells: Sequence[Cell]) -> Iterator[Chart]:
             for ns, held, quota in first["shares"] or []
         ]
 
-    return _a_panel_a_trace(cells, "time", ("Model time (s)", "Share of the buffer (%)"), marks)
+    labels = ("Model time (s)", "Share of the buffer (%)")
+    return _a_panel_a_trace(cells, "time", labels, "buffer.prefetched_slots", marks)
 
 
 def sections(cells: Sequence[Cell], baseline: str) -> Iterator[tuple[Section, Iterator[Chart]]]:
@@ -254,7 +272,7 @@ def sections(cells: Sequence[Cell], baseline: str) -> Iterator[tuple[Section, It
             "write-amplification",
             "Write amplification",
             "Bytes programmed over bytes that the host wrote. It is below 1 where the buffer "
-            "absorbs rewrites, or still holds data at the end. Lower is better.",
+            "absorbs rewrites. Lower is better.",
             "There are no writes.",
         ),
         _bars(cells, [("Write amplification", "ftl.waf", 1)]),

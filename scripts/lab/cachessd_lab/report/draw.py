@@ -5,6 +5,7 @@ import io
 import logging
 import math
 import re
+import textwrap
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,9 +17,11 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from .charts import MEAN, Chart, Mark, Panel
+from ..caveats import signs
+from .charts import MEAN, Chart, Mark, Panel, seconds
 
 PAGE_IN, COLUMN_IN, WIDEST_BAR_IN = 7.0, 3.4, 0.4
 # Okabe and Ito's colours, which stay apart for colour-blind readers. Grey is the baseline's.
@@ -111,8 +114,9 @@ def _bars(axes: Axes, panel: Panel, chart: Chart, look: dict[str, Look], inches:
             if cut:
                 ends = [x - width / 2, x + width / 2]
                 axes.plot(ends, [height * 0.88, height * 0.93], c="white", lw=2)
+            text = f"{value:.2f}" if value < 10 and "%" not in panel.y_label else f"{value:,.0f}"
             axes.annotate(
-                f"{value:.2f}" if value < 10 and "%" not in panel.y_label else f"{value:,.0f}",
+                text + signs(panel.caveats(mark)),
                 (x, min(mark.value.most, height)),
                 xytext=(0, 2),
                 textcoords="offset points",
@@ -148,6 +152,16 @@ def _line_look(its: Look, rank: int, count: int) -> dict[str, Any]:
     return {"c": colour, "marker": its.marker, "ms": size, "mfc": "none", "mew": 0.8, "ls": style}
 
 
+def _sign_line(axes: Axes, panel: Panel, marks: list[Mark], colour: str, rank: int) -> None:
+    """Beside each point that has a caveat, or once at the end if all of them have the same."""
+    signed = [(mark, signs(panel.caveats(mark))) for mark in marks]
+    for mark, text in signed[-1:] if len({text for _, text in signed}) == 1 else signed:
+        if text:
+            place: dict[str, Any] = {"xytext": (4 + 3 * (rank % 3), 0), "va": "center"}
+            point = (mark.x, mark.value.mean)
+            axes.annotate(text, point, textcoords="offset points", color=colour, size=7, **place)
+
+
 def _lines(axes: Axes, panel: Panel, chart: Chart, look: dict[str, Look], inches: float) -> None:
     for rank, (scheme, its) in enumerate(look.items()):
         marks = sorted((m for m in panel.marks if m.scheme == scheme), key=lambda mark: mark.x)
@@ -159,9 +173,10 @@ def _lines(axes: Axes, panel: Panel, chart: Chart, look: dict[str, Look], inches
             axes.plot(xs, [mark.limit or 0 for mark in marks], c=style["c"], lw=0.8, ls="--")
         axes.plot(xs, [mark.value.mean for mark in marks], lw=width, clip_on=chart.log, **style)
         _whiskers(axes, xs, marks, style["c"])
+        _sign_line(axes, panel, marks, style["c"], rank)
     if chart.form == "time":
         axes.set_xlim(left=0)
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: seconds(x)))
     else:
         labels = dict(sorted({mark.x: mark.label for mark in panel.marks}.items()))
         crowded = sum(len(label) + 1 for label in labels.values()) > (inches - 0.5) * 14
@@ -214,6 +229,27 @@ def _legend(figure: Figure, chart: Chart, look: dict[str, Look], baseline: str) 
     return 0.08 + 0.17 * rows
 
 
+def _fit(text: Text, axes: Axes) -> bool:
+    """Wrap a title that is wider than its panel, which the layout leaves to be clipped."""
+    whole = text.get_text()
+    letters = min(len(whole), 120)
+    while text.get_window_extent().width > axes.bbox.width and letters > 6:
+        letters -= 1 + letters // 10
+        text.set_text(_wrapped(whole, letters))
+    return text.get_text() != whole
+
+
+def _footnotes(figure: Figure, chart: Chart) -> float:
+    """What the signs mean. Returns its height in inches."""
+    letters = int(figure.get_figwidth() * 19)
+    lines = [line for caveat in chart.caveats() for line in textwrap.wrap(caveat.key(), letters)]
+    if lines:
+        figure.text(
+            0.04, 0.04, "\n".join(lines), size=6.5, va="bottom", transform=figure.dpi_scale_trans
+        )
+    return 0.06 + 0.11 * len(lines) if lines else 0
+
+
 def _figure(chart: Chart, every_look: dict[str, Look], baseline: str) -> Figure:
     marks = [mark for panel in chart.panels for mark in panel.marks]
     present = {mark.scheme for mark in marks}
@@ -227,21 +263,25 @@ def _figure(chart: Chart, every_look: dict[str, Look], baseline: str) -> Figure:
     rows, width = math.ceil(count / columns), COLUMN_IN if narrow else PAGE_IN
     figure = Figure(figsize=(width, 1))
     legend_in = _legend(figure, chart, look, baseline)
-    height = legend_in + 0.35 + 1.65 * rows
+    notes_in = _footnotes(figure, chart)
+    height = legend_in + notes_in + 0.35 + 1.65 * rows
     figure.set_figheight(height)
     grid = figure.add_gridspec(rows, columns)
     for i, panel in enumerate(chart.panels):
         axes = figure.add_subplot(grid[i])
         axes.grid(axis="y")
         (_bars if chart.form == "bars" else _lines)(axes, panel, chart, look, width / columns)
-        axes.set_title(_short(panel.title, int(12 * width / columns)))
+        axes.set_title(panel.title)
         if i % columns == 0:
             axes.set_ylabel(panel.y_label)
         if i + columns >= count:
-            axes.set_xlabel(_short(chart.x_label, int(12 * width)))
-    # Once: a figure that holds a layout engine is drawn twice for each file.
-    below_legend = (0, 0, 1, 1 - legend_in / height)
-    ConstrainedLayoutEngine(rect=below_legend, hspace=0.08, wspace=0.04).execute(figure)
+            axes.set_xlabel(chart.x_label)
+    # By hand: a figure that holds a layout engine is drawn twice for each file.
+    between = (0, notes_in / height, 1, 1 - (legend_in + notes_in) / height)
+    layout = ConstrainedLayoutEngine(rect=between, hspace=0.08, wspace=0.04)
+    layout.execute(figure)
+    if sum(_fit(text, axes) for axes in figure.axes for text in (axes.title, axes.xaxis.label)):
+        layout.execute(figure)
     for axes in figure.axes:  # the solver's last digits differ from one process to the next
         left, bottom, wide, high = (round(x, 4) for x in axes.get_position().bounds)
         axes.set_position((left, bottom, wide, high))

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .. import tables
+from .. import caveats, tables
 from ..console import plural, printable
 from ..measures import Cell, Record
 from .charts import Chart, Point, Section
@@ -73,7 +73,11 @@ def _numbers(chart: Chart) -> Html:
         lines = {(p.title, m.scheme): m.runs for p in chart.panels for m in p.marks}
         return _table([["trace", "scheme", "run"], *([*k, _links(v)] for k, v in lines.items())])
     rows: list[list[Content]] = [
-        [p.title or p.y_label, m.label, m.scheme, m.value.text(), _links(m.runs)]
+        [
+            *(p.title or p.y_label, m.label, m.scheme),
+            m.value.text() + caveats.signs(p.caveats(m)),
+            _links(m.runs),
+        ]
         for p in chart.panels
         for m in p.marks
     ]
@@ -127,6 +131,10 @@ def _problems(sweep: Mapping[str, Any], records: Sequence[Record]) -> list[Html]
     if failed := [[_label(r), r["error"]] for r in records if r["error"] is not None]:
         text = f"{plural(len(failed), 'run')} failed; the figures leave failed runs out"
         found.append(_folded(text, _table([["run", "error"], *failed]), class_="warning"))
+    for caveat in caveats.of(records):
+        marked = [[_label(r)] for r in records if caveat in caveats.of([r])]
+        text = f"{plural(len(marked), 'run')} marked {caveat.key()}; {caveat.advice}"
+        found.append(_folded(text, _table([["run"], *marked]), class_="warning"))
     warned = [[_label(r), n] for r in records for n in r["notices"] if n.startswith("warning")]
     if warned:
         text = f"{plural(len(warned), 'warning')} from the replays"
@@ -204,6 +212,7 @@ def page(
             tag("h2", "Table"),
             tag("p", "Mean latencies, and the 99th percentile of all requests.", class_="quiet"),
             _table(rows, range(2 + len(sweep["axes"]), len(rows[0]))),
+            [tag("p", f"{caveat.key()}.", class_="quiet") for caveat in caveats.of(records)],
             id="table",
         ),
         _runs(sweep, records),
