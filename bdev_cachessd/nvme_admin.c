@@ -29,58 +29,6 @@ nvme_admin_init(void)
 	spdk_nvmf_set_custom_admin_cmd_hdlr(SPDK_NVME_OPC_FORMAT_NVM, nvme_format);
 }
 
-/* Like nvme_next_namespace(), for bdevs of any kind. It skips what is hidden from this host. */
-static bool
-next_visible(struct spdk_nvmf_request *req, struct nvme_namespace *ns)
-{
-	struct spdk_nvmf_subsystem *subsystem = spdk_nvmf_request_get_subsystem(req);
-	struct spdk_nvmf_ns *next = ns->entry == NULL
-					    ? spdk_nvmf_subsystem_get_first_ns(subsystem)
-					    : spdk_nvmf_subsystem_get_next_ns(subsystem, ns->entry);
-
-	for (; next != NULL; next = spdk_nvmf_subsystem_get_next_ns(subsystem, next)) {
-		ns->entry = next;
-		ns->id = spdk_nvmf_ns_get_id(next);
-		if (!spdk_nvmf_request_get_bdev(ns->id, req, &ns->bdev, &ns->desc, &ns->channel)) {
-			return true;
-		}
-	}
-	return false;
-}
-
-static bool
-is_ours(const struct nvme_namespace *ns)
-{
-	return strcmp(spdk_bdev_get_module_name(ns->bdev), "cachessd") == 0;
-}
-
-bool
-nvme_next_namespace(struct spdk_nvmf_request *req, uint32_t nsid, struct nvme_namespace *ns)
-{
-	while (next_visible(req, ns)) {
-		if ((nsid == ns->id || nsid == 0 || nsid == SPDK_NVME_GLOBAL_NS_TAG) &&
-		    is_ours(ns)) {
-			return true;
-		}
-	}
-	return false;
-}
-
-bool
-nvme_controller_is_ours(struct spdk_nvmf_request *req)
-{
-	struct nvme_namespace ns = {0};
-	bool any = false;
-
-	while (next_visible(req, &ns)) {
-		if (!is_ours(&ns)) {
-			return false;
-		}
-		any = true;
-	}
-	return any;
-}
-
 bool
 nvme_is_pcie(const struct spdk_nvmf_request *req)
 {

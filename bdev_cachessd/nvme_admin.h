@@ -15,10 +15,16 @@
 /* What a hook returns to leave a command to SPDK. */
 #define NVME_NOT_OURS (-1)
 
+/* The extended SMART page of the OCP Datacenter NVMe SSD Specification. */
+#define NVME_LOG_OCP 0xc0
+
 /* Install the hooks, which all subsystems share. */
 void nvme_admin_init(void);
 
-/* A namespace that is a cachessd bdev, as the admin queue's thread sees it. */
+/* Whether it is a cachessd bdev. */
+bool nvme_is_drive(const struct spdk_bdev *bdev);
+
+/* A namespace that is a drive or is stacked on one, as the admin queue's thread sees it. */
 struct nvme_namespace {
 	struct spdk_nvmf_ns *entry;
 	uint32_t id;
@@ -36,6 +42,13 @@ bool nvme_next_namespace(struct spdk_nvmf_request *req, uint32_t nsid, struct nv
 /* Whether the controller has namespaces, and all are ours. */
 bool nvme_controller_is_ours(struct spdk_nvmf_request *req);
 
+/*
+ * Bring the two calls above up to date on stacked bdevs, and run `hook`. If it is then too late to
+ * leave the command to SPDK, `stock` must answer as SPDK would. Gives what a hook returns.
+ */
+int nvme_after_survey(struct spdk_nvmf_request *req, spdk_nvmf_custom_cmd_hdlr hook,
+		      spdk_nvmf_custom_cmd_hdlr stock);
+
 /* Whether the host is on vfio-user, and so sees a PCIe controller. */
 bool nvme_is_pcie(const struct spdk_nvmf_request *req);
 
@@ -49,6 +62,9 @@ bool nvme_has_reservations(struct spdk_nvmf_request *req);
 void nvme_list_features(struct spdk_nvmf_request *req,
 			struct spdk_nvme_feature_ids_effects_log_page *page);
 
+/* Send the part of a log page that the command asks for, and give what the hook returns. */
+int nvme_send_page(struct spdk_nvmf_request *req, void *page, size_t bytes);
+
 /* Set Internal Error, which the host may retry, and give what the hook returns. */
 int nvme_fail(struct spdk_nvmf_request *req);
 
@@ -60,6 +76,7 @@ int nvme_identify(struct spdk_nvmf_request *req);
 int nvme_get_features(struct spdk_nvmf_request *req);
 int nvme_set_features(struct spdk_nvmf_request *req);
 int nvme_get_log_page(struct spdk_nvmf_request *req);
+int nvme_get_health(struct spdk_nvmf_request *req); /* Get Log Page, for SMART and OCP */
 int nvme_format(struct spdk_nvmf_request *req);
 
 #endif

@@ -90,7 +90,7 @@ identify_command_set(struct spdk_nvmf_request *req)
 static void
 identify_namespace(struct spdk_nvmf_request *req, const struct nvme_namespace *ns)
 {
-	const struct drive *drive = ns->bdev->ctxt;
+	const struct drive *drive = nvme_is_drive(ns->bdev) ? ns->bdev->ctxt : NULL;
 	struct spdk_nvme_ns_data data = {0};
 
 	spdk_nvmf_ctrlr_identify_ns(spdk_nvmf_request_get_ctrlr(req),
@@ -102,8 +102,8 @@ identify_namespace(struct spdk_nvmf_request *req, const struct nvme_namespace *n
 	/* SPDK takes the preferred granularity to be atomic. Only a block is. */
 	data.nsfeat.ns_atomic_write_unit = 0;
 	data.nawupf = 0;
-	/* A store that keeps nothing returns junk. */
-	if (drive->store->ops->poll != NULL) {
+	/* A store that keeps nothing returns junk, and so may a bdev above the drive. */
+	if (drive != NULL && drive->store->ops->poll != NULL) {
 		data.dlfeat.bits.read_value = SPDK_NVME_DEALLOC_READ_00;
 	}
 	if (!nvme_has_reservations(req)) {
@@ -131,17 +131,14 @@ identify_independent_namespace(struct spdk_nvmf_request *req)
 	spdk_nvmf_request_copy_from_buf(req, &data, sizeof(data));
 }
 
-int
-nvme_identify(struct spdk_nvmf_request *req)
+static int
+identify(struct spdk_nvmf_request *req)
 {
 	const struct spdk_nvme_cmd *cmd = spdk_nvmf_request_get_cmd(req);
 	uint8_t kind = cmd->cdw10_bits.identify.cns;
 	struct nvme_namespace ns = {0};
 	bool names_ours = nvme_next_namespace(req, cmd->nsid, &ns) && ns.id == cmd->nsid;
 
-	if (req->iovcnt == 0 || req->length < SPDK_NVME_IDENTIFY_BUFLEN) {
-		return NVME_NOT_OURS;
-	}
 	if (kind == SPDK_NVME_IDENTIFY_CTRLR) {
 		identify_controller(req);
 	} else if (kind == SPDK_NVME_IDENTIFY_CTRLR_IOCS &&
@@ -156,4 +153,19 @@ nvme_identify(struct spdk_nvmf_request *req)
 		return NVME_NOT_OURS;
 	}
 	return SPDK_NVMF_REQUEST_EXEC_STATUS_COMPLETE;
+}
+
+int
+nvme_identify(struct spdk_nvmf_request *req)
+{
+	uint8_t kind = spdk_nvmf_request_get_cmd(req)->cdw10_bits.identify.cns;
+
+	if (req->iovcnt == 0 || req->length < SPDK_NVME_IDENTIFY_BUFLEN) {
+		return NVME_NOT_OURS;
+	}
+	/* Of these two, only a namespace is ever left to SPDK. */
+	if (kind == SPDK_NVME_IDENTIFY_CTRLR || kind == SPDK_NVME_IDENTIFY_NS) {
+		return nvme_after_survey(req, identify, spdk_nvmf_ctrlr_identify_ns_ext);
+	}
+	return identify(req);
 }

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Statuses, features and Identify, field by field over TCP. test_health.py has Linux's view."""
 
+import json
 import struct
 import tempfile
 from pathlib import Path
 
 import pytest
-from harness import MIB, SMALL, Drive, sets
+from harness import MIB, NQN, SMALL, TWO_CORES, Drive, sets
 from nvme_host import BLOCK, Host, NvmeError
 
 BLOCKS = 64 * MIB // BLOCK
@@ -15,7 +16,7 @@ ALL = 0xFFFFFFFF
 DO_NOT_RETRY = 0x4000
 INVALID_OPCODE, INVALID_FIELD, INVALID_NAMESPACE, OUT_OF_RANGE = 0x4001, 0x4002, 0x400B, 0x4080
 INVALID_LOG, NOT_SAVEABLE, NOT_CHANGEABLE, NOT_PER_NAMESPACE = 0x4109, 0x410D, 0x410E, 0x410F
-TOO_LARGE = 0x4183
+TOO_LARGE, MISMATCH = 0x4183, 0x4285
 
 GET_LOG, IDENTIFY, SET_FEATURES, GET_FEATURES, FORMAT = 0x02, 0x06, 0x09, 0x0A, 0x80
 CURRENT, DEFAULT, SAVED, CAPABILITIES = range(4)
@@ -56,8 +57,9 @@ def identify(host, kind, namespace=0):
     return host.admin.command(IDENTIFY, namespace, (kind,), expect=4096)[1]
 
 
-def log(host, number, length=512):
-    return host.admin.command(GET_LOG, ALL, (number | (length // 4 - 1) << 16,), expect=length)[1]
+def log(host, number, length=512, namespace=ALL):
+    words = (number | (length // 4 - 1) << 16,)
+    return host.admin.command(GET_LOG, namespace, words, expect=length)[1]
 
 
 def listed(page):
@@ -96,11 +98,15 @@ def test_a_range_past_the_end(host, start, count):
     assert host.read(0, BLOCK) == b"k" * BLOCK, "a refused trim does none of its ranges"
 
 
-def test_a_trim_takes_256_ranges(host):
-    assert identify(host, 6)[3:16] == bytes(13), "DMRL, DMRSL and DMSL set no limit"
+def trim_every_other_block(host):
     host.write(0, b"t" * 512 * BLOCK)
     trim(host, *((2 * n, 1) for n in range(256)))
     assert host.read(0, 512 * BLOCK) == (bytes(BLOCK) + b"t" * BLOCK) * 256
+
+
+def test_a_trim_takes_256_ranges(host):
+    assert identify(host, 6)[3:16] == bytes(13), "DMRL, DMRSL and DMSL set no limit"
+    trim_every_other_block(host)
     trim(host, (BLOCKS - 1, 1))
 
 
@@ -187,14 +193,70 @@ def test_the_capacity_is_the_same_everywhere(host):
     assert field(identify(host, 8, 1), 4, 4) == field(namespace, 92, 4) == 0, "ANAGRPID"
 
 
-@pytest.mark.parametrize(("volatile", "expected"), [("on", (2, 0)), ("off", (0, 2))])
-def test_a_shutdown_is_incomplete_without_a_capacitor(serve, volatile, expected):
-    served = serve(*sets(SMALL + f"buffer.volatile={volatile}"), sanitized=True)
+def create(server, name, settings="", **params):
+    options = dict(setting.split("=") for setting in (SMALL + settings).split())
+    server.call("bdev_cachessd_create", name=name, options=options, **params)
+
+
+def add_namespace(server, name):
+    server.call("nvmf_subsystem_add_ns", nqn=NQN, namespace={"bdev_name": name})
+
+
+def test_a_shutdown_is_incomplete_without_a_capacitor(target):
+    server = target()
+    create(server, "protected")
+    create(server, "volatile", "buffer.volatile=on")
+    server.export("protected")
+    add_namespace(server, "volatile")
+    for name in ("protected", "volatile", "volatile"):
+        with Host(server.port) as host:
+            for namespace in (1, 2):
+                host.io.command(0x01, namespace, (), b"x" * BLOCK)
+            server.call("bdev_cachessd_power_cut", name=name)
+    with Host(server.port) as host:
+        pages = [log(host, 0xC0, namespace=namespace) for namespace in (1, 2, ALL)]
+        counts = [(field(page, 112, 4), field(page, 160, 16)) for page in pages]
+        assert counts == [(0, 1), (2, 0), (2, 1)], "incomplete shutdowns, and PLP starts"
+
+
+def test_a_target_with_compare_and_fewer_ios_than_a_trim_has_ranges(target):
+    pool = {"bdev_io_pool_size": 63, "bdev_io_cache_size": 1}
+    bdev = {"subsystem": "bdev", "config": [{"method": "bdev_set_options", "params": pool}]}
+    Path("small.json").write_text(json.dumps({"subsystems": [bdev]}))
+    server = target("-c", "small.json")
+    create(server, "ssd")
+    server.export("ssd")
+    with Host(server.port) as host:
+        trim_every_other_block(host)
+        assert status(host.io.command, 0x05, 1, (1,), b"t" * BLOCK) == 0
+        assert status(host.io.command, 0x05, 1, (1,), b"u" * BLOCK) == MISMATCH
+
+
+def test_a_bdev_stacked_on_a_drive_answers_for_it(target):
+    server = target("-m", f"[{TWO_CORES}]")
+    create(server, "below")
+    create(server, "ssd", base_bdev="below")
+    server.call("bdev_error_create", base_name="ssd")
+    halves = server.call("bdev_split_create", base_bdev="EE_ssd", split_count=2)
+    server.export(halves[0])
+    # Admin queues take the reactors in turn.
     for _ in range(2):
-        with Host(served.port) as host:
-            host.write(0, b"x" * BLOCK)
-            served.call("bdev_cachessd_power_cut")
-    with Host(served.port) as host:
-        ocp = log(host, 0xC0)
-        assert field(log(host, 2), 144, 16) == 2, "unsafe shutdowns"
-    assert (field(ocp, 112, 4), field(ocp, 160, 16)) == expected
+        with Host(server.port, queues=0) as host:
+            smart = log(host, 2)
+            assert (field(smart, 1, 2), smart[3]) == (308, 100), "temperature and spare"
+
+    with Host(server.port) as host:
+        add_namespace(server, halves[1])
+        assert field(identify(host, 0, 2), 48, 16) == BLOCKS // 2 * BLOCK
+        assert identify(host, 1)[24:64].strip() == b"cachessd"
+        assert listed(log(host, 5, 4096)[1024:2048])[0x02] == 1
+        for namespace in (1, 2):
+            host.io.command(0x01, namespace, (), b"s" * BLOCK)
+        assert field(log(host, 2), 80, 16) == 2, "the upper drive's writes, counted once"
+        assert field(log(host, 0xC0), 152, 8) == BLOCKS
+        host.admin.command(FORMAT, 2)
+        assert host.read(0, BLOCK) == b"s" * BLOCK
+        assert host.io.command(0x02, 2, expect=BLOCK)[1] == bytes(BLOCK)
+
+        server.call("bdev_error_inject_error", name="EE_ssd", io_type="unmap", error_type="failure")
+        assert status(host.admin.command, FORMAT, 2) == 0x06, "Internal Error may be retried"

@@ -1,0 +1,278 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The SMART page, and the extended one of the OCP Datacenter NVMe SSD Specification. A page for
+ * several drives has their sums and their worst.
+ */
+
+#include "bdev_cachessd.h"
+#include "nvme_admin.h"
+#include "stack.h"
+
+#include "spdk/endian.h"
+
+#include <math.h>
+
+#define TEMPERATURE_KELVIN 308 /* there is no thermal model */
+#define SPARE_THRESHOLD_PERCENT 10
+#define DATA_UNIT_BYTES 512000
+#define NS_PER_MINUTE (60 * SPDK_SEC_TO_NSEC)
+
+#define OCP_LOG_VERSION 3
+#define OCP_NO_CAPACITOR 0xffff
+
+/* Where the fields that we fill start. All are little-endian. */
+enum ocp_offset {
+	OCP_MEDIA_BYTES_WRITTEN = 0,
+	OCP_MEDIA_BYTES_READ = 16,
+	OCP_USER_BLOCKS_NORMALIZED = 38,
+	OCP_SYSTEM_BLOCKS_NORMALIZED = 46,
+	OCP_ERASE_MAX = 88,
+	OCP_ERASE_MIN = 92,
+	OCP_INCOMPLETE_SHUTDOWNS = 112,
+	OCP_FREE_BLOCKS_PERCENT = 120,
+	OCP_CAPACITOR_HEALTH = 128,
+	OCP_BLOCKS_IN_USE = 152,
+	OCP_CAPACITOR_STARTS = 160,
+	OCP_VERSION = 494,
+	OCP_GUID = 496,
+	OCP_BYTES = 512,
+};
+
+struct query {
+	struct spdk_nvmf_request *req;
+	struct spdk_thread *thread;
+	struct spdk_bdev *drive; /* the one being asked */
+	bool failed;
+	bool unprotected;
+	uint64_t incomplete_shutdowns; /* losses of power without a capacitor */
+	uint64_t capacitor_starts;     /* and with one */
+	struct cachessd_lifetime one;
+	struct cachessd_lifetime all;
+	size_t count;
+	struct spdk_bdev *namespaces[];
+};
+
+static bool
+wants_ocp(struct spdk_nvmf_request *req)
+{
+	return spdk_nvmf_request_get_cmd(req)->cdw10_bits.get_log_page.lid == NVME_LOG_OCP;
+}
+
+static uint8_t
+percent(double share)
+{
+	/* A share such as 0.29 is a hair under it. */
+	return (uint8_t)fmin(100 * share + 1e-9, UINT8_MAX);
+}
+
+static void
+send_smart(const struct query *query)
+{
+	const struct cachessd_lifetime *life = &query->all;
+	struct spdk_nvme_health_information_page page = {
+		.critical_warning.bits.available_spare =
+			percent(life->spare_left) < SPARE_THRESHOLD_PERCENT,
+		.temperature = TEMPERATURE_KELVIN,
+		.available_spare = percent(life->spare_left),
+		.available_spare_threshold = SPARE_THRESHOLD_PERCENT,
+		.percentage_used = percent(life->life_used),
+		.data_units_read = {spdk_divide_round_up(life->read_bytes, DATA_UNIT_BYTES)},
+		.data_units_written = {spdk_divide_round_up(life->write_bytes, DATA_UNIT_BYTES)},
+		.host_read_commands = {life->reads},
+		.host_write_commands = {life->writes},
+		.controller_busy_time = {life->busy_ns / NS_PER_MINUTE},
+		.power_cycles = {life->power_cycles},
+		.power_on_hours = {life->powered_ns / NS_PER_MINUTE / 60},
+		.unsafe_shutdowns = {life->unsafe_shutdowns},
+	};
+
+	nvme_send_page(query->req, &page, sizeof(page));
+}
+
+/* The sum of Identify's NUSE, which is each namespace's size. */
+static uint64_t
+blocks_in_use(const struct query *query)
+{
+	uint64_t blocks = 0;
+
+	for (size_t i = 0; i < query->count; i++) {
+		blocks += spdk_bdev_get_num_blocks(query->namespaces[i]);
+	}
+	return blocks;
+}
+
+static void
+send_ocp(const struct query *query)
+{
+	const struct cachessd_lifetime *life = &query->all;
+	uint8_t page[OCP_BYTES] = {0};
+
+	to_le64(page + OCP_MEDIA_BYTES_WRITTEN, life->flash_write_bytes);
+	to_le64(page + OCP_MEDIA_BYTES_READ, life->flash_read_bytes);
+	/* No block ever goes bad. */
+	to_le16(page + OCP_USER_BLOCKS_NORMALIZED, 100);
+	to_le16(page + OCP_SYSTEM_BLOCKS_NORMALIZED, 100);
+	to_le32(page + OCP_ERASE_MAX, life->erase_max);
+	to_le32(page + OCP_ERASE_MIN, life->erase_min);
+	to_le32(page + OCP_INCOMPLETE_SHUTDOWNS, spdk_min(query->incomplete_shutdowns, UINT32_MAX));
+	page[OCP_FREE_BLOCKS_PERCENT] = percent(life->free_share);
+	to_le16(page + OCP_CAPACITOR_HEALTH, query->unprotected ? OCP_NO_CAPACITOR : 100);
+	to_le64(page + OCP_BLOCKS_IN_USE, blocks_in_use(query));
+	to_le64(page + OCP_CAPACITOR_STARTS, query->capacitor_starts);
+	to_le16(page + OCP_VERSION, OCP_LOG_VERSION);
+	to_le64(page + OCP_GUID, 0xa4f2bfea2810afc5);
+	to_le64(page + OCP_GUID + 8, 0xafd514c97c6f4f9c);
+	nvme_send_page(query->req, page, sizeof(page));
+}
+
+static void
+add_lifetime(struct cachessd_lifetime *all, const struct cachessd_lifetime *one)
+{
+	all->reads += one->reads;
+	all->writes += one->writes;
+	all->read_bytes += one->read_bytes;
+	all->write_bytes += one->write_bytes;
+	all->flash_read_bytes += one->flash_read_bytes;
+	all->flash_write_bytes += one->flash_write_bytes;
+	all->busy_ns = spdk_max(all->busy_ns, one->busy_ns);
+	all->powered_ns = spdk_max(all->powered_ns, one->powered_ns);
+	all->power_cycles = spdk_max(all->power_cycles, one->power_cycles);
+	all->unsafe_shutdowns = spdk_max(all->unsafe_shutdowns, one->unsafe_shutdowns);
+	all->erase_min = spdk_min(all->erase_min, one->erase_min);
+	all->erase_max = spdk_max(all->erase_max, one->erase_max);
+	all->life_used = fmax(all->life_used, one->life_used);
+	all->spare_left = fmin(all->spare_left, one->spare_left);
+	all->free_share = fmin(all->free_share, one->free_share);
+}
+
+/* Back on the admin queue's thread. */
+static void
+send_answer(void *arg)
+{
+	struct query *query = arg;
+
+	if (query->failed) {
+		nvme_fail(query->req);
+	} else if (wants_ocp(query->req)) {
+		send_ocp(query);
+	} else {
+		send_smart(query);
+	}
+	spdk_nvmf_request_complete(query->req);
+	free(query);
+}
+
+/* Whether `top` is or rests on `drive`, other than through a drive that has it for a store. */
+static bool
+exposes(struct spdk_bdev *top, struct spdk_bdev *drive)
+{
+	struct spdk_bdev *other = NULL;
+
+	while ((other = stack_next_drive(top, other)) != NULL) {
+		if (other != drive && stack_rests_on(other, drive)) {
+			return false;
+		}
+	}
+	return stack_rests_on(top, drive);
+}
+
+static bool
+is_asked_for(const struct query *query, struct spdk_bdev *bdev)
+{
+	for (size_t i = 0; nvme_is_drive(bdev) && i < query->count; i++) {
+		if (exposes(query->namespaces[i], bdev)) {
+			return true;
+		}
+	}
+	return false;
+}
+
+static void ask_next_drive(void *arg);
+
+static void
+on_lifetime(void *arg, int rc, const struct cachessd_error *error)
+{
+	struct query *query = arg;
+	bool unprotected = spdk_bdev_has_write_cache(query->drive);
+	uint64_t *losses = unprotected ? &query->incomplete_shutdowns : &query->capacitor_starts;
+
+	query->failed |= rc != 0;
+	query->unprotected |= unprotected;
+	*losses = spdk_max(*losses, query->one.unsafe_shutdowns);
+	add_lifetime(&query->all, &query->one);
+	ask_next_drive(query);
+}
+
+/* On the app thread. A drive counts once, however many namespaces share it. */
+static void
+ask_next_drive(void *arg)
+{
+	struct query *query = arg;
+	struct spdk_bdev *next =
+		query->drive == NULL ? spdk_bdev_first() : spdk_bdev_next(query->drive);
+	struct cachessd_error error;
+
+	while (next != NULL && !is_asked_for(query, next)) {
+		next = spdk_bdev_next(next);
+	}
+	if (next != NULL) {
+		query->drive = next;
+		if (bdev_cachessd_get_lifetime(spdk_bdev_get_name(next), &query->one, on_lifetime,
+					       query, &error) == 0) {
+			return;
+		}
+	}
+	/* It fails if a drive is being deleted. */
+	query->failed |= next != NULL || query->drive == NULL;
+	spdk_thread_send_msg(query->thread, send_answer, query);
+}
+
+static int
+get_health(struct spdk_nvmf_request *req)
+{
+	uint32_t nsid = spdk_nvmf_request_get_cmd(req)->nsid;
+	struct query *query;
+	size_t count = 0;
+
+	for (struct nvme_namespace ns = {0}; nvme_next_namespace(req, nsid, &ns);) {
+		count++;
+	}
+	if (count == 0) {
+		return nvme_controller_is_ours(req)
+			       ? nvme_refuse(req, SPDK_NVME_SCT_GENERIC,
+					     SPDK_NVME_SC_INVALID_NAMESPACE_OR_FORMAT)
+			       : NVME_NOT_OURS;
+	}
+	query = malloc(sizeof(*query) + count * sizeof(struct spdk_bdev *));
+	if (query == NULL) {
+		return nvme_fail(req);
+	}
+	*query = (struct query){
+		.req = req,
+		.thread = spdk_get_thread(),
+		.all = {.erase_min = UINT32_MAX, .spare_left = 1, .free_share = 1},
+	};
+	for (struct nvme_namespace ns = {0};
+	     query->count < count && nvme_next_namespace(req, nsid, &ns);) {
+		query->namespaces[query->count++] = ns.bdev;
+	}
+	spdk_thread_send_msg(spdk_thread_get_app_thread(), ask_next_drive, query);
+	return SPDK_NVMF_REQUEST_EXEC_STATUS_ASYNCHRONOUS;
+}
+
+/* SPDK's SMART page is all zeros, and it has none from OCP. */
+static int
+get_stock_health(struct spdk_nvmf_request *req)
+{
+	struct spdk_nvme_health_information_page page = {0};
+
+	return wants_ocp(req) ? nvme_refuse(req, SPDK_NVME_SCT_GENERIC, SPDK_NVME_SC_INVALID_FIELD)
+			      : nvme_send_page(req, &page, sizeof(page));
+}
+
+int
+nvme_get_health(struct spdk_nvmf_request *req)
+{
+	return nvme_after_survey(req, get_health, get_stock_health);
+}
