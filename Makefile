@@ -31,6 +31,7 @@ CLI_SRCS := $(call sources,app/cachessd)
 TGT_SRCS := $(call sources,app/cachessd_tgt bdev_cachessd)
 BDEV_TEST_SRCS := $(call sources,test/bdev bdev_cachessd)
 SPDK_SRCS := $(sort $(TGT_SRCS) $(BDEV_TEST_SRCS))
+FIO_SHIM_SRCS := $(call sources,app/fio_shim)
 UNIT_SRCS := $(filter %_ut.c,$(call sources,test/unit))
 UNIT_HELPERS := $(filter-out %_ut.c,$(call sources,test/unit))
 
@@ -105,6 +106,17 @@ $(BUILD)/bin/cachessd_tgt: $(call objects,$(TGT_SRCS) $(LIB_SRCS))
 # `cachessd fio` finds SPDK's fio plug-in here.
 $(BUILD)/lib/cachessd/spdk_bdev $(BUILD)/asan/lib/cachessd/spdk_bdev: $(BUILD)/spdk-dir
 	@mkdir -p $(@D) && ln -sf $(SPDK)/build/fio/spdk_bdev $@
+
+# Beside it is our own code that runs inside fio, built with the same headers as the plug-in.
+FIO_DIR = $(shell sed -n 's/^CONFIG_FIO_SOURCE_DIR?\?=//p' $(SPDK)/mk/config.mk)
+FIO_CFLAGS = -isystem $(FIO_DIR) -include config-host.h
+all: $(BUILD)/lib/cachessd/fio_shim
+$(BUILD)/asan/lib/cachessd/spdk_bdev: | $(BUILD)/asan/lib/cachessd/fio_shim
+$(BUILD)/lib/cachessd/fio_shim $(BUILD)/asan/lib/cachessd/fio_shim: $(FIO_SHIM_SRCS) \
+		$(wildcard app/fio_shim/*.h) Makefile $(BUILD)/spdk-dir
+	$(call say,LINK,$@)
+	$(Q)[ ! -e $(SPDK)/build/fio/spdk_bdev ] || $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) \
+		$(FIO_CFLAGS) $(LDFLAGS) -shared -fPIC -fvisibility=hidden $(FIO_SHIM_SRCS) -ldl -o $@
 
 # The CLI finds the lab and the examples here, as it does once installed.
 $(BUILD)/bin/cachessd: | $(BUILD)/share/cachessd
@@ -216,7 +228,8 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | $(BUILD)/packages
 		{ cat $@.log; exit 1; }
 	@touch $@
 
-$(SPDK_SRCS:%.c=$(BUILD)/tidy/%.ok): $(BUILD)/spdk-dir
+$(patsubst %.c,$(BUILD)/tidy/%.ok,$(SPDK_SRCS) $(FIO_SHIM_SRCS)): $(BUILD)/spdk-dir
+$(FIO_SHIM_SRCS:%.c=$(BUILD)/tidy/%.ok): private EXTRA = $(FIO_CFLAGS)
 $(SPDK_SRCS:%.c=$(BUILD)/tidy/%.ok): private EXTRA = $(SPDK_CFLAGS)
 
 lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES))) $(BUILD)/packages/lint

@@ -2,26 +2,24 @@
 
 /*
  * cachessd fio: run the real fio, with SPDK's plug-in attached to a served drive. This process
- * stays, to tidy up and say what the limit was, but asks the target nothing while fio measures.
+ * stays, to watch over fio, tidy up and say what the limit was.
  */
 
 #include "base/units.h"
 #include "fio_guard.h"
 #include "fio_link.h"
 #include "fio_plugin.h"
+#include "fio_watch.h"
 #include "interval.h"
 #include "rpc.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-#define ATTACH_POLL_NS (NS_PER_S / 10)
-#define ATTACH_POLLS 50
 
 /* Of the commands that the jobs offer, the share that a drive holds if it is the limit. */
 #define FULL_DEPTH 0.75
@@ -35,9 +33,7 @@ struct fio {
 	struct fio_link link;
 	struct fio_guard guard;
 	struct fio_plugin plugin;
-	sigset_t signals; /* that are passed on, and SIGCHLD */
-	sigset_t first_mask;
-	int death_signal;
+	struct fio_watch watch;
 };
 
 /* The reactors spin, so fio keeps off their cores if there are any others. */
@@ -77,66 +73,16 @@ exec_fio(struct fio *fio, pid_t parent)
 		fio->plugin.hugepages ? "spdk_single_seg=1" : NULL,
 		NULL,
 	};
-	char **argv = config == NULL ? NULL : fio_guard_argv(&fio->guard, forced);
+	char *shim_flag =
+		cli_format(FIO_SHIM_FLAG "%d,%" PRIu64, fio->watch.shim_fd, fio->link.size_bytes);
+	char **argv = config == NULL ? NULL : fio_guard_argv(&fio->guard, shim_flag, forced);
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	sigprocmask(SIG_SETMASK, &fio->first_mask, NULL);
+	sigprocmask(SIG_SETMASK, &fio->watch.first_mask, NULL);
 	if (argv != NULL && getppid() == parent && fio_plugin_preload() == 0) {
 		execvp(argv[0], argv);
 		cli_say("error", "cannot run fio: %s; install the fio package", strerror(errno));
 	}
-}
-
-/* A vfio-user client maps the drive's doorbells as soon as it has been let in. */
-static bool
-has_attached(pid_t pid)
-{
-	char *path = cli_format("/proc/%d/maps", (int)pid), *line = NULL;
-	FILE *maps = fopen(path, "re");
-	bool found = maps == NULL;
-	size_t size = 0;
-
-	while (!found && getline(&line, &size, maps) > 0) {
-		found = strstr(line, "/bar0 (deleted)") != NULL;
-	}
-	if (maps != NULL) {
-		fclose(maps);
-	}
-	free(line);
-	free(path);
-	return found;
-}
-
-/* A VM that starts just as fio does may get the socket, and then fio would wait for it to end. */
-static int
-supervise(struct fio *fio, pid_t pid)
-{
-	const struct timespec poll = {.tv_nsec = ATTACH_POLL_NS};
-	const char *folder = json_text(fio->link.address, "traddr");
-	bool settled = strcmp(json_text(fio->link.address, "trtype"), "VFIOUSER") != 0 ||
-		       fio->link.is_private;
-	int status = 0;
-
-	for (unsigned polls = 1; waitpid(pid, &status, WNOHANG) == 0; polls++) {
-		siginfo_t info;
-		int number = sigtimedwait(&fio->signals, &info, settled ? NULL : &poll);
-
-		/* What comes from the terminal has reached fio too. */
-		if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL) {
-			kill(pid, number);
-		}
-		settled = settled || has_attached(pid);
-		if (!settled && polls % ATTACH_POLLS == 0 &&
-		    fio_link_is_taken(&fio->link, folder) && !has_attached(pid)) {
-			kill(pid, SIGKILL);
-			waitpid(pid, NULL, 0);
-			return cli_fail(EXIT_FAILURE,
-					"another client took %s/cntrl as fio started; run it again",
-					folder);
-		}
-	}
-	fio->death_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 /*
@@ -176,20 +122,13 @@ say_limit(const struct interval *interval, const struct fio_jobs *jobs)
 static int
 run_jobs(struct fio *fio)
 {
-	static const int passed_on[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGCHLD};
 	struct json_object *before, *after;
 	pid_t parent = getpid(), pid;
 	int status;
 
 	/* From here on there may be a listener to remove. */
-	sigemptyset(&fio->signals);
-	for (size_t i = 0; i < COUNT_OF(passed_on); i++) {
-		sigaddset(&fio->signals, passed_on[i]);
-	}
-	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &fio->signals, &fio->first_mask);
-	status = fio_link_claim(&fio->link, fio->via, fio->private_socket);
-	if (status != 0) {
+	if ((status = fio_watch_open(&fio->watch, &fio->link)) != 0 ||
+	    (status = fio_link_claim(&fio->link, fio->via, fio->private_socket)) != 0) {
 		return status;
 	}
 	if (fio->guard.dropped.message[1] != '\0') {
@@ -205,8 +144,10 @@ run_jobs(struct fio *fio)
 	}
 	signal(SIGPIPE, SIG_IGN);
 	status = pid < 0 ? cli_fail(EXIT_FAILURE, "cannot start fio: %s", strerror(errno))
-			 : supervise(fio, pid);
-	after = before == NULL ? NULL : fio_link_results(&fio->link);
+			 : fio_watch_run(&fio->watch, pid);
+	after = before == NULL || fio->watch.trouble != FIO_NO_TROUBLE
+			? NULL
+			: fio_link_results(&fio->link);
 	if (after != NULL) {
 		struct interval interval = interval_between(before, after);
 
@@ -311,8 +252,8 @@ run_fio(int argc, char **argv)
 	}
 	fio_link_close(&fio.link);
 	fio_guard_free(&fio.guard);
-	if (fio.death_signal != 0) {
-		die_of(fio.death_signal);
+	if (fio.watch.death_signal != 0) {
+		die_of(fio.watch.death_signal);
 	}
 	return status;
 }

@@ -14,13 +14,19 @@
 
 /* Lists of option names, with a space before and after each. */
 
-/* They choose the engine or the files, or mean something only to other engines and real files. */
+/* They choose the engine or the files, or mean something only to real files. */
 static const char g_dropped[] =
 	" ioengine filename directory filename_format unique_filename opendir nrfiles nr_files"
 	" openfiles unlink unlink_each_loop replay_redirect thread ioscheduler cgroup spdk_rpc_listen_addr"
-	" spdk_conf spdk_json_conf env_context mem iomem userspace_reap nowait hipri fixedbufs"
-	" registerfiles sqthread_poll sqthread_poll_cpu nonvectored force_async uncached"
-	" cmdprio_percentage cmdprio_class cmdprio cmdprio_bssplit ";
+	" spdk_conf spdk_json_conf env_context mem iomem ";
+
+/* How other engines reach a local drive. These are dropped too. */
+static const char g_other_engines[] =
+	" userspace_reap nowait hipri hipri_percentage fixedbufs registerfiles sqthread_poll"
+	" sqthread_poll_cpu nonvectored force_async uncached cmd_type cmdprio_percentage cmdprio_class"
+	" cmdprio_hint cmdprio cmdprio_bssplit thp xnvme_be xnvme_async xnvme_sync xnvme_admin"
+	" xnvme_dev_nsid xnvme_dev_subnqn xnvme_mem xnvme_iovec shm_id mem_size_mb hostnqn enable_sgl"
+	" sge_size enable_vmd ";
 
 /* They run commands, or jobs that this code never sees. */
 static const char g_refused[] = " exec_prerun exec_postrun profile client server daemonize"
@@ -37,7 +43,7 @@ static const char g_bare_flags[] =
 	" minimal append-terse bandwidth-log version help cmdhelp enghelp showcmd parse-only readonly"
 	" warnings-fatal cpuclock-test crctest merge-blktrace-only thread time_based group_reporting"
 	" stonewall wait_for_previous new_group norandommap exitall exitall_on_error refill_buffers"
-	" zero_buffers userspace_reap hipri fixedbufs registerfiles ";
+	" zero_buffers userspace_reap hipri fixedbufs registerfiles nonvectored sqthread_poll ";
 
 static bool
 in_list(const char *list, const char *name, size_t length, bool whole)
@@ -71,7 +77,8 @@ judge(struct fio_guard *guard, const char *where, const char *option, bool *keep
 		return cli_fail(EXIT_USAGE, "%s: %.*s means nothing on a bare drive; remove it",
 				where, length, option);
 	}
-	*keep = !in_list(g_dropped, option, length, true);
+	*keep = !in_list(g_dropped, option, length, true) &&
+		!in_list(g_other_engines, option, length, true);
 	if (!*keep && strncmp(option, "thread", length) != 0 &&
 	    !in_list(guard->dropped.message, option, length, true)) {
 		cachessd_error_append(&guard->dropped, "%.*s ", length, option);
@@ -79,7 +86,7 @@ judge(struct fio_guard *guard, const char *where, const char *option, bool *keep
 	return 0;
 }
 
-/* The option in a form that works with the plug-in. The caller frees it. */
+/* The option with any arithmetic done. The caller frees it. */
 static char *
 translate(const char *option)
 {
@@ -87,14 +94,6 @@ translate(const char *option)
 	const char *value = option + length + strspn(option + length, "= \t");
 	long long number;
 
-	/* The plug-in fails on fdatasync and ignores O_SYNC. To a drive, both are flushes. */
-	if (in_list(" fdatasync ", option, length, true) && strcmp(value, "0") != 0) {
-		return cli_format("fsync=%s", value);
-	}
-	if (in_list(" sync ", option, length, true) && strcmp(value, "0") != 0 &&
-	    strcmp(value, "none") != 0) {
-		return cli_format("fsync=1");
-	}
 	if (fio_value_compute(value, &number)) {
 		return cli_format("%.*s=%lld", (int)length, option, number);
 	}
@@ -166,8 +165,12 @@ flatten_line(struct fio_guard *guard, const char *path, const char *where, char 
 		return cli_fail(EXIT_USAGE, "%s: the line is too long; keep it under %d bytes",
 				where, MAX_LINE);
 	}
-	if (strncmp(line, "include", 7) == 0 && isspace((unsigned char)line[7])) {
-		return flatten_include(guard, path, strip_line(line + 7), depth, out);
+	/* fio takes any character as the separator, so "include=FILE" is one too. */
+	if (strncmp(line, "include", 7) == 0) {
+		if (strlen(line) <= 8) {
+			return cli_fail(EXIT_USAGE, "%s: include names no file; add one", where);
+		}
+		return flatten_include(guard, path, strip_line(line + 8), depth, out);
 	}
 	if (!keep && *line != '\0') {
 		status = judge(guard, where, line, &keep);
@@ -315,11 +318,12 @@ copy_job_file(const struct fio_guard *guard, const char *const *forced, const ch
 }
 
 char **
-fio_guard_argv(const struct fio_guard *guard, const char *const *forced)
+fio_guard_argv(const struct fio_guard *guard, char *first_flag, const char *const *forced)
 {
 	static struct fio_strings argv;
 
 	push(&argv, cli_format("fio"));
+	push(&argv, first_flag);
 	for (const char *const *option = forced; *option != NULL; option++) {
 		push(&argv, cli_format("--%s", *option));
 	}

@@ -5,7 +5,8 @@
  *
  * In fio a job's own `ioengine` and `filename` beat the command line, so adding flags is not
  * enough. Instead fio sees no job file of the user's, only a flattened copy in memory, from which
- * whatever chooses a file or an engine is gone. What cannot be made safe is refused.
+ * whatever chooses a file or an engine is gone. What cannot be made safe is refused. Should this
+ * code ever read a job otherwise than fio does, the shim refuses the job from inside fio.
  */
 
 #ifndef APP_FIO_GUARD_H
@@ -32,10 +33,10 @@ struct fio_guard {
 int fio_guard_read(struct fio_guard *guard, int argc, char **argv);
 
 /*
- * fio's argv, with `forced` ("key=value", up to a NULL) for every job; or NULL, with an error
- * printed. It is never freed, since fio replaces the process.
+ * fio's argv, with `first_flag` and then `forced` ("key=value", up to a NULL) for every job; or
+ * NULL, with an error printed. It is never freed, since fio replaces the process.
  */
-char **fio_guard_argv(const struct fio_guard *guard, const char *const *forced);
+char **fio_guard_argv(const struct fio_guard *guard, char *first_flag, const char *const *forced);
 
 void fio_guard_free(struct fio_guard *guard);
 

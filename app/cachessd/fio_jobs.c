@@ -119,11 +119,15 @@ set(struct fio_jobs *jobs, const char *name, const char *value)
 		job->trims = strstr(value, "trim") != NULL;
 		job->only_trims = job->trims && strstr(value, "write") == NULL;
 	} else if (strcmp(name, "fsync") == 0) {
-		job->flushes = strcmp(value, "0") != 0;
+		job->fsync = strcmp(value, "0") != 0;
+	} else if (strcmp(name, "fdatasync") == 0) {
+		job->fdatasync = strcmp(value, "0") != 0;
+	} else if (strcmp(name, "sync") == 0) {
+		job->sync = strcmp(value, "0") != 0 && strcmp(value, "none") != 0;
 	} else if (strcmp(name, "read_iolog") == 0) {
 		job->split_bytes = read_log(jobs, value);
 		job->only_trims = false;
-		job->flushes = true; /* for all that is known */
+		job->replays = true;
 	} else if (strcmp(name, "spdk_mem") == 0) {
 		jobs->given_bytes = read_sizes(jobs, value, false).most * MiB;
 	}
@@ -159,6 +163,7 @@ static void
 add_job(struct fio_jobs *jobs, const struct fio_job *job)
 {
 	struct fio_range bytes = job->block_bytes;
+	bool flushes = job->fsync || job->fdatasync || job->sync || job->replays;
 	double pieces, depth;
 
 	if (job->split_bytes.most > 0) {
@@ -182,7 +187,7 @@ add_job(struct fio_jobs *jobs, const struct fio_job *job)
 	 */
 	pieces = fmax(floor(bytes.least / COMMAND_BYTES / 2), 1);
 	depth = job->copies * fmin(job->depth * pieces, QUEUE_COMMANDS);
-	jobs->group_depth.least += job->trims || job->flushes ? 0 : depth;
+	jobs->group_depth.least += job->trims || flushes ? 0 : depth;
 	jobs->group_depth.most += job->only_trims ? 0 : depth;
 }
 

@@ -34,7 +34,10 @@ struct fio_job {
 	bool stonewall;
 	bool only_trims;
 	bool trims;
-	bool flushes;
+	bool fsync;
+	bool fdatasync;
+	bool sync;
+	bool replays; /* a log, which may hold anything */
 };
 
 struct fio_jobs {

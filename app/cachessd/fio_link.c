@@ -27,19 +27,42 @@
 #define LEAVE_POLL_US 5000
 #define LEAVE_POLLS 200
 
-struct json_object *
-fio_link_ask(struct fio_link *link, const char *method, struct json_object *params)
+void
+fio_link_hang_up(struct fio_link *link)
 {
-	struct json_object *result = NULL;
-	struct cachessd_error error;
-
-	if (link->rpc < 0) {
-		json_object_put(params);
-	} else if (rpc_try(link->rpc, method, params, &result, &error) == -EPIPE) {
+	if (link->rpc >= 0) {
 		close(link->rpc);
 		link->rpc = -1;
 	}
+}
+
+void
+fio_link_send(struct fio_link *link, const char *method, struct json_object *params)
+{
+	if (link->rpc < 0) {
+		json_object_put(params);
+	} else {
+		rpc_send(link->rpc, method, params);
+	}
+}
+
+struct json_object *
+fio_link_receive(struct fio_link *link)
+{
+	struct json_object *result = NULL;
+	struct cachessd_error unused;
+
+	if (link->rpc >= 0 && rpc_receive(link->rpc, "", &result, &unused) == -EPIPE) {
+		fio_link_hang_up(link);
+	}
 	return result;
+}
+
+struct json_object *
+fio_link_ask(struct fio_link *link, const char *method, struct json_object *params)
+{
+	fio_link_send(link, method, params);
+	return fio_link_receive(link);
 }
 
 struct json_object *
@@ -60,26 +83,34 @@ subsystem_params(const struct fio_link *link)
 	return params;
 }
 
+bool
+fio_link_lists_client(struct json_object *results, const char *folder)
+{
+	struct json_object *host;
+	char *socket = cli_format("%s/cntrl", folder);
+	bool listed = false;
+
+	FOREACH_ITEM (host, json_at(results, "live.hosts")) {
+		listed |= strcmp(json_text(host, "address"), socket) == 0;
+	}
+	free(socket);
+	return listed;
+}
+
 /* SPDK's own list pauses the subsystem, so it serves only for a bdev that is not ours. */
 bool
 fio_link_is_taken(struct fio_link *link, const char *folder)
 {
 	struct json_object *reply = fio_link_results(link), *each;
-	char *socket = cli_format("%s/cntrl", folder);
-	bool taken = false;
+	bool taken = fio_link_lists_client(reply, folder);
 
-	if (reply != NULL) {
-		FOREACH_ITEM (each, json_at(reply, "live.hosts")) {
-			taken |= strcmp(json_text(each, "address"), socket) == 0;
-		}
-	} else {
+	if (reply == NULL) {
 		reply = fio_link_ask(link, "nvmf_subsystem_get_qpairs", subsystem_params(link));
 		FOREACH_ITEM (each, reply) {
 			taken |= strcmp(json_text(each, "listen_address.traddr"), folder) == 0;
 		}
 	}
 	json_object_put(reply);
-	free(socket);
 	return taken;
 }
 
@@ -119,6 +150,22 @@ find_drive(struct fio_link *link, struct json_object *subsystems, const char *bd
 	return 0;
 }
 
+static int
+find_size(struct fio_link *link)
+{
+	struct json_object *params = json_literal("{}"), *bdevs = NULL, *bdev;
+	int status;
+
+	json_add_text(params, "name", link->bdev);
+	status = rpc_call(link->rpc, "bdev_get_bdevs", params, &bdevs);
+	FOREACH_ITEM (bdev, bdevs) {
+		link->size_bytes = json_object_get_uint64(json_at(bdev, "num_blocks")) *
+				   json_object_get_uint64(json_at(bdev, "block_size"));
+	}
+	json_object_put(bdevs);
+	return status;
+}
+
 int
 fio_link_open(struct fio_link *link, const char *socket, const char *bdev)
 {
@@ -141,7 +188,7 @@ fio_link_open(struct fio_link *link, const char *socket, const char *bdev)
 		status = find_drive(link, subsystems, bdev);
 	}
 	json_object_put(subsystems);
-	return status;
+	return status == 0 ? find_size(link) : status;
 }
 
 static bool
@@ -365,9 +412,7 @@ fio_link_close(struct fio_link *link)
 	if (link->lock >= 0) {
 		close(link->lock);
 	}
-	if (link->rpc >= 0) {
-		close(link->rpc);
-	}
+	fio_link_hang_up(link);
 	json_object_put(link->address);
 	json_object_put(link->subsystem);
 	free(link->rpc_path);

@@ -13,6 +13,7 @@ struct fio_link {
 	struct json_object *subsystem;
 	const char *bdev;
 	int nsid;
+	uint64_t size_bytes;
 
 	/* Once a listener is claimed. */
 	struct json_object *address;
@@ -30,10 +31,18 @@ int fio_link_claim(struct fio_link *link, const char *via, bool private_only);
 struct json_object *fio_link_ask(struct fio_link *link, const char *method,
 				 struct json_object *params);
 
+/* Its two halves. No other call may come between them. */
+void fio_link_send(struct fio_link *link, const char *method, struct json_object *params);
+struct json_object *fio_link_receive(struct fio_link *link);
+
+/* Ask the target nothing more. */
+void fio_link_hang_up(struct fio_link *link);
+
 /* The drive's results, or NULL if it is not a cachessd bdev. */
 struct json_object *fio_link_results(struct fio_link *link);
 
-/* Whether the vfio-user socket in `folder` has a client. */
+/* Whether the vfio-user socket in `folder` has a client: by those results, or by asking. */
+bool fio_link_lists_client(struct json_object *results, const char *folder);
 bool fio_link_is_taken(struct fio_link *link, const char *folder);
 
 /* After fio has ended, or a failure above: leave the target as it was found. */

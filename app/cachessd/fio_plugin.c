@@ -156,25 +156,38 @@ fio_plugin_env_context(const struct fio_plugin *plugin)
 			  plugin->hugepages ? "" : "--no-huge ", plugin->env_context);
 }
 
-/* By descriptor, because LD_PRELOAD cannot hold a path with a space in it. */
+/* Its path by descriptor, because LD_PRELOAD cannot hold one with a space in it; or NULL. */
+static char *
+open_library(const char *relative)
+{
+	char *path = cli_installed_path(relative);
+	int fd = open(path, O_RDONLY);
+
+	if (fd < 0) {
+		cli_say("error",
+			"fio's plug-in %s is missing; run `make`, with an SPDK that has --with-fio",
+			path);
+	}
+	free(path);
+	return fd < 0 ? NULL : cli_format("/proc/%d/fd/%d", (int)getpid(), fd);
+}
+
 int
 fio_plugin_preload(void)
 {
-	char *path = cli_installed_path("../lib/cachessd/spdk_bdev"), name[32];
-	int fd = open(path, O_RDONLY), status = 0;
+	char *plugin = open_library("../lib/cachessd/spdk_bdev");
+	char *shim = plugin == NULL ? NULL : open_library("../lib/cachessd/fio_shim");
+	int status = shim == NULL ? EXIT_FAILURE : 0;
 
-	if (fd < 0) {
-		status = cli_fail(
-			EXIT_FAILURE,
-			"SPDK's fio plug-in %s is missing; run `make`, with an SPDK that has --with-fio",
-			path);
-	} else {
-		snprintf(name, sizeof(name), "/proc/%d/fd/%d", (int)getpid(), fd);
-		setenv("LD_PRELOAD", name, 1);
-		/* DPDK would leave a folder behind, but only logs an error where it can make none.
-		 */
+	if (status == 0) {
+		char *both = cli_format("%s %s", plugin, shim);
+
+		setenv("LD_PRELOAD", both, 1);
+		free(both);
+		/* DPDK would leave a folder behind, but only logs an error if it can make none. */
 		setenv("RUNTIME_DIRECTORY", "/proc", 1);
 	}
-	free(path);
+	free(shim);
+	free(plugin);
 	return status;
 }

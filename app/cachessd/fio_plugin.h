@@ -32,7 +32,7 @@ char *fio_plugin_config(const struct fio_plugin *plugin, const char *nqn,
 /* fio's option that passes DPDK its flags. The caller frees it. */
 char *fio_plugin_env_context(const struct fio_plugin *plugin);
 
-/* Make the next program that this process becomes load the plug-in. Returns an exit status. */
+/* Make the next program in this process load the plug-in and our shim. Returns an exit status. */
 int fio_plugin_preload(void);
 
 #endif

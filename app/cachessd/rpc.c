@@ -31,21 +31,35 @@ rpc_connect(const char *path, int *fd)
 	return status;
 }
 
-static struct json_object *
-exchange(int fd, const char *text)
+void
+rpc_send(int fd, const char *method, struct json_object *params)
 {
-	struct json_tokener *tokener;
+	struct json_object *request = json_literal("{'jsonrpc':'2.0','id':1}");
+	ssize_t length;
+
+	json_add_text(request, "method", method);
+	if (params != NULL) {
+		json_object_object_add(request, "params", params);
+	}
+	for (const char *text = json_object_to_json_string(request); *text != '\0';
+	     text += length) {
+		length = send(fd, text, strlen(text), MSG_NOSIGNAL);
+		if (length < 0) {
+			shutdown(fd, SHUT_RDWR); /* so that nobody waits for a reply */
+			break;
+		}
+	}
+	json_object_put(request);
+}
+
+static struct json_object *
+read_reply(int fd)
+{
+	struct json_tokener *tokener = cli_must(json_tokener_new());
 	struct json_object *reply = NULL;
 	char chunk[16384];
 	ssize_t length;
 
-	for (; *text != '\0'; text += length) {
-		length = send(fd, text, strlen(text), MSG_NOSIGNAL);
-		if (length < 0) {
-			return NULL;
-		}
-	}
-	tokener = cli_must(json_tokener_new());
 	while (reply == NULL && (length = read(fd, chunk, sizeof(chunk))) > 0) {
 		reply = json_tokener_parse_ex(tokener, chunk, (int)length);
 		if (reply == NULL && json_tokener_get_error(tokener) != json_tokener_continue) {
@@ -57,18 +71,11 @@ exchange(int fd, const char *text)
 }
 
 int
-rpc_try(int fd, const char *method, struct json_object *params, struct json_object **result,
-	struct cachessd_error *error)
+rpc_receive(int fd, const char *method, struct json_object **result, struct cachessd_error *error)
 {
-	struct json_object *request = json_literal("{'jsonrpc':'2.0','id':1}"), *reply;
-	int rc = 0, code;
+	struct json_object *reply = read_reply(fd);
+	int rc = 0, code = json_object_get_int(json_at(reply, "error.code"));
 
-	json_add_text(request, "method", method);
-	if (params != NULL) {
-		json_object_object_add(request, "params", params);
-	}
-	reply = exchange(fd, json_object_to_json_string(request));
-	code = json_object_get_int(json_at(reply, "error.code"));
 	if (reply == NULL) {
 		rc = CACHESSD_FAIL(error, -EPIPE,
 				   "the target gave no answer to %s; has it stopped?", method);
@@ -83,8 +90,15 @@ rpc_try(int fd, const char *method, struct json_object *params, struct json_obje
 		*result = json_object_get(json_at(reply, "result"));
 	}
 	json_object_put(reply);
-	json_object_put(request);
 	return rc;
+}
+
+int
+rpc_try(int fd, const char *method, struct json_object *params, struct json_object **result,
+	struct cachessd_error *error)
+{
+	rpc_send(fd, method, params);
+	return rpc_receive(fd, method, result, error);
 }
 
 int

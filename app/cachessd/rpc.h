@@ -29,7 +29,12 @@ int rpc_connect(const char *path, int *fd);
 int rpc_try(int fd, const char *method, struct json_object *params, struct json_object **result,
 	    struct cachessd_error *error);
 
-/* The same, but it reports a failure and returns an exit status. */
+/* Its two halves, for a caller that has other things to watch meanwhile. */
+void rpc_send(int fd, const char *method, struct json_object *params);
+int rpc_receive(int fd, const char *method, struct json_object **result,
+		struct cachessd_error *error);
+
+/* As rpc_try(), but it reports a failure and returns an exit status. */
 int rpc_call(int fd, const char *method, struct json_object *params, struct json_object **result);
 
 #endif

@@ -65,6 +65,8 @@ def test_job_files_and_includes_are_overridden(drive):
         "[global]\nioengine=libaio\ndirect=1\nuserspace_reap\ndirectory=data\nsize=1m\nunlink=1\n"
         "[mixed]\nfilename=victim\nrw=randrw\niodepth=8\n"
         "[included]\ninclude inner.fio\nrw=write\n"
+        "[equals]\ninclude=inner.fio\nrw=write\n"
+        "[nvme]\nioengine=io_uring_cmd\ncmd_type=nvme\nxnvme_async=emu\nrw=write\n"
         "[many]\nnrfiles=3\nfilename_format=$jobname.$filenum\nrw=trim\n"
     )
     Path("second.fio").write_text("[second]\nopendir=data\nrw=write\nsize=${SIZE}")
@@ -72,11 +74,12 @@ def test_job_files_and_includes_are_overridden(drive):
     done = run(*command, env=os.environ | {"SIZE": "64k"}, input="[piped]\nrw=write\nsize=8k\n")
 
     jobs = fio_jobs(done.stdout)
-    assert [job["jobname"] for job in jobs] == ["mixed", "included", "many", "second", "piped"]
-    assert jobs[3]["write"]["io_bytes"] == 65536
+    names = [job["jobname"] for job in jobs]
+    assert names == ["mixed", "included", "equals", "nvme", "many", "second", "piped"]
+    assert jobs[5]["write"]["io_bytes"] == 65536
     assert_counters_equal(drive, jobs)
     [notice] = [line for line in done.stderr.splitlines() if "overridden" in line]
-    assert {"ioengine", "filename", "directory"} <= set(notice.split())
+    assert {"ioengine", "filename", "directory", "cmd_type"} <= set(notice.split())
 
 
 def test_flags_are_overridden_however_they_are_spelt(drive):
@@ -89,11 +92,12 @@ def test_flags_are_overridden_however_they_are_spelt(drive):
 
 
 def test_a_log_that_names_a_file_replays_on_the_drive(drive):
-    actions = ["add", "open", "write 0 4096", "write 8192 512", "close"]
+    actions = ["add", "open", "write 0 4096", "datasync 0 0", "write 8192 512", "sync 0 0", "close"]
     lines = ["fio version 2 iolog", *(f"data/victim {action}" for action in actions)]
     Path("log.fio").write_text("\n".join(lines) + "\n")
     drive.fio("--name=a", "--read_iolog=log.fio")
-    assert drive.stats()["host"]["write_bytes"] == 4608
+    host = drive.stats()["host"]
+    assert (host["write_bytes"], host["flushes"]) == (4608, 2)
 
 
 def test_what_cannot_be_made_safe_is_refused(drive):
@@ -103,6 +107,8 @@ def test_what_cannot_be_made_safe_is_refused(drive):
         "[a]\nfile${REST}=data/victim": "cannot tell which fio option",
         "[a]\ndescription=" + "x" * 9000 + "filename=data/victim": "too long",
         "[a]\ninclude job.fio": "nest too deeply",
+        "[a]\ninclude=": "names no file",
+        "[a]\ninclude:gone.fio": "gone.fio: No such file",
         "[a]\ninclude gone.fio": "gone.fio: No such file",
     }
     for text, why in cases.items():
@@ -110,6 +116,23 @@ def test_what_cannot_be_made_safe_is_refused(drive):
         assert why in refusal("fio", "--rpc", drive.rpc, "--", "job.fio")
     for flag, why in [("--ioeng=psync", "cut short"), ("--profile=tiobench", "other files")]:
         assert why in refusal("fio", "--rpc", drive.rpc, "--", "--name=a", flag)
+
+
+def test_a_job_beyond_the_drive_is_not_passed_over_in_silence(drive):
+    job = ["--name=fits", "--rw=write", "--size=8k", "--name=far", "--rw=write", "--size=8k"]
+    for place in (
+        ["--offset=1g"],
+        ["--offset=64m"],
+        ["--offset=65534k"],
+        ["--numjobs=3", "--offset_increment=50%"],
+    ):
+        done = run(*drive.fio_command(*job, *place), status=2)
+        assert re.search(r"job far has no room .* 67108864", done.stderr.splitlines()[-1])
+    assert drive.stats()["host"]["writes"] == 0
+
+    done = run(*drive.fio_command(*job, "--offset=65532k"))
+    assert re.findall(r"job (\w+) reaches past the end", done.stderr) == ["far"]
+    assert drive.stats()["host"]["writes"] == 3
 
 
 def test_the_exit_status_is_fios(drive):
@@ -405,8 +428,19 @@ def test_every_way_to_sync_is_a_flush(drive):
         (["job.fio"], 9),
         (["--name=b", "--rw=write", "--size=80k", "--sync=1"], 19),
     ]:
-        drive.fio(*args)
+        [job] = drive.fio(*args)
         assert drive.stats("--reset")["host"]["flushes"] in (least, least + 1)
+        assert job["read"]["short_ios"] == 0  # where fio would count a datasync
+
+
+def test_no_flush_is_sent_unasked(drive):
+    Path("job.fio").write_text(
+        "[global]\nrw=write\nsize=80k\n[variable]\nsync=${S}\n"
+        "[global]\nsync=1\nfdatasync=1\n[undone]\nsync=0\nfdatasync=0\n"
+    )
+    run(*drive.fio_command("job.fio"), env=os.environ | {"S": "0"})
+    host = drive.stats()["host"]
+    assert (host["writes"], host["flushes"]) == (40, 0)
 
 
 def test_a_finished_job_leaves_nothing_spinning(serve):
