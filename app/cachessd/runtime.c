@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
+#include <signal.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -13,6 +14,9 @@
 #include <unistd.h>
 
 #define MAX_DRIVES 1024
+#define PROCESSES_FILE "processes"
+#define ENDING_POLL_MS 5
+#define ENDING_LIMIT_MS 10000
 #define MAX_SOCKET_PATH (sizeof(((struct sockaddr_un *)0)->sun_path) - 1)
 
 /* The folder above the drives'. Anyone can make one in /tmp, so it must prove to be ours. */
@@ -72,12 +76,107 @@ lock_folder(const char *path)
 	return fd;
 }
 
+void
+runtime_note_processes(const char *folder, pid_t serve, pid_t target)
+{
+	char *path = cli_format("%s/" PROCESSES_FILE, folder);
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	const pid_t processes[] = {serve, target};
+
+	/* Without the note, a start that comes too soon is only refused. */
+	if (fd >= 0) {
+		(void)!write(fd, processes, sizeof(processes));
+		close(fd);
+	}
+	free(path);
+}
+
+enum fate {
+	RUNNING,
+	KILLED, /* and yet to let go of its files */
+	GONE,
+};
+
+static enum fate
+fate_of(pid_t pid)
+{
+	char *path = cli_format("/proc/%d/status", pid), line[256];
+	FILE *status = fopen(path, "re");
+	bool zombie = false, alone = false, killed = false;
+
+	free(path);
+	if (status == NULL) {
+		return GONE;
+	}
+	while (fgets(line, sizeof(line), status) != NULL) {
+		zombie |= strncmp(line, "State:\tZ", strlen("State:\tZ")) == 0;
+		alone |= strcmp(line, "Threads:\t1\n") == 0;
+		killed |= strncmp(line, "ShdPnd:", strlen("ShdPnd:")) == 0 &&
+			  (strtoull(line + strlen("ShdPnd:"), NULL, 16) >> (SIGKILL - 1) & 1) != 0;
+	}
+	fclose(status);
+	return zombie && alone ? GONE : killed ? KILLED : RUNNING;
+}
+
+/* Returns the target's process if the drive in `folder` is on its way out, or else 0. */
+static pid_t
+ending_target(const char *folder)
+{
+	int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int note = lock < 0 ? -1 : openat(lock, PROCESSES_FILE, O_RDONLY | O_CLOEXEC);
+	pid_t processes[2] = {0};
+	bool ending = false;
+
+	if (note >= 0 && read(note, processes, sizeof(processes)) == sizeof(processes)) {
+		enum fate serve = fate_of(processes[0]), target = fate_of(processes[1]);
+
+		ending = target == KILLED || ((serve != RUNNING || target == GONE) &&
+					      flock(lock, LOCK_SH | LOCK_NB) != 0);
+	}
+	if (note >= 0) {
+		close(note);
+	}
+	if (lock >= 0) {
+		close(lock);
+	}
+	return ending ? processes[1] : 0;
+}
+
+static void
+wait_for_ending_drives(const char *base)
+{
+	char *pattern = cli_format("%s/*", base);
+	unsigned waited_ms = 0;
+	glob_t found = {0};
+
+	glob(pattern, GLOB_ONLYDIR, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		pid_t target;
+
+		while ((target = ending_target(found.gl_pathv[i])) != 0 &&
+		       waited_ms < ENDING_LIMIT_MS) {
+			usleep(ENDING_POLL_MS * 1000);
+			waited_ms += ENDING_POLL_MS;
+		}
+		if (target != 0) {
+			cli_notice(
+				"an earlier drive, process %d, is still stopping; if it is in the way, let it end and start again",
+				target);
+		}
+	}
+	globfree(&found);
+	free(pattern);
+}
+
 int
 runtime_claim(struct runtime *runtime)
 {
 	char *base;
 	int status = open_base(&base, true);
 
+	if (status == 0) {
+		wait_for_ending_drives(base);
+	}
 	for (unsigned number = 0; status == 0 && runtime->path == NULL; number++) {
 		char *path = cli_format("%s/%u", base, number);
 		int lock = lock_folder(path);

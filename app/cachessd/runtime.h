@@ -10,6 +10,8 @@
 
 #include "cli.h"
 
+#include <sys/types.h>
+
 #define RUNTIME_RPC_SOCKET "rpc.sock"
 
 struct runtime {
@@ -18,13 +20,19 @@ struct runtime {
 	int lock;
 };
 
-/* Take the lowest free number. Returns an exit status, as do those below. */
+/*
+ * Take the lowest free number. A drive that was killed or stopped keeps its port, sockets and files
+ * for a moment, so it first gives those some seconds to end. Returns an exit status.
+ */
 int runtime_claim(struct runtime *runtime);
+
+/* Note in its folder which processes serve a drive. `serve` is 0 once that has begun to stop. */
+void runtime_note_processes(const char *folder, pid_t serve, pid_t target);
 
 /* Remove the folder and all in it. */
 void runtime_release(struct runtime *runtime);
 
-/* The RPC socket of the one drive that was served without --rpc. The caller frees it. */
+/* The RPC socket of the one drive served without --rpc, to be freed. Returns an exit status. */
 int runtime_find_socket(char **path);
 
 /* Connect to a Unix socket, or return a negative errno. */
@@ -33,7 +41,7 @@ int socket_connect(const char *path);
 /* Returns whether `path` was a socket that nobody listened on, and is gone now. */
 bool socket_remove_if_dead(const char *path);
 
-/* Make `path` fit to listen on, or say why it is not. */
+/* Make `path` fit to listen on, or say why it is not. Returns an exit status. */
 int socket_clear(const char *flag, const char *path);
 
 #endif

@@ -100,7 +100,8 @@ prepare(struct serve *serve)
 {
 	const struct serve_flags *flags = &serve->flags;
 	char *socket;
-	int status = 0;
+	/* First, since it waits for a drive that may be saving the state that is read below. */
+	int status = runtime_claim(&serve->runtime);
 
 	for (size_t i = 0; status == 0 && i < flags->drives; i++) {
 		status = plan_drive(flags, i, &serve->drives[i]);
@@ -108,7 +109,7 @@ prepare(struct serve *serve)
 	for (size_t i = 0; status == 0 && i < flags->hosts.count; i++) {
 		status = access_add(&serve->access, flags->hosts.at[i]);
 	}
-	if (status != 0 || (status = runtime_claim(&serve->runtime)) != 0) {
+	if (status != 0) {
 		return status;
 	}
 	if (target_plan(&serve->target, &flags->target, serve->runtime.number, flags->drives) !=

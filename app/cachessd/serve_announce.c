@@ -55,8 +55,8 @@ warn(const struct serve *serve)
 	}
 	if (ram_bytes > memory_bytes) {
 		cli_notice(
-			"the drive is larger than this machine's %.0f GiB of memory, and each 2 MiB that is written to takes some; --store file:PATH takes none",
-			(double)memory_bytes / GiB);
+			"the drive is larger than this machine's %s of memory, and each 2 MiB that is written to takes some; --store file:PATH takes none",
+			units_round_size(memory_bytes).text);
 	}
 	if (serve->flags.drives > (size_t)CPU_COUNT(&serve->target.cores)) {
 		cli_notice("there are fewer cores than drives, so some share a reactor");
@@ -92,7 +92,7 @@ print_ready(const struct serve *serve)
 		if (serve->flags.drives > 1) {
 			printf("\n  %s is", drive->name);
 		}
-		printf(" a %.4g GiB drive; %s%s", (double)capacity_bytes(drive) / GiB, fate,
+		printf(" a drive of %s; %s%s", units_round_size(capacity_bytes(drive)).text, fate,
 		       drive->file == NULL ? "" : drive->file);
 	}
 	putchar('\n');

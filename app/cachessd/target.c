@@ -27,6 +27,7 @@
 #define MOST_MEMORY (64 * GiB)
 
 static pid_t g_pid;
+static const char *g_folder;
 static int g_log = -1;
 static volatile sig_atomic_t g_ready, g_stopping;
 
@@ -252,6 +253,8 @@ target_start(const struct target_spec *spec, const char *folder, const char *soc
 		return status;
 	}
 	close(ends[1]);
+	runtime_note_processes(folder, getpid(), g_pid);
+	g_folder = folder;
 	g_log = ends[0];
 	while ((*rpc = socket_connect(socket)) < 0) {
 		if (has_ended() || target_stopping()) {
@@ -334,6 +337,7 @@ target_wait(void (*before_stop)(void *arg), void *arg)
 
 	wait_for_signal();
 	if (g_stopping) {
+		runtime_note_processes(g_folder, 0, g_pid);
 		before_stop(arg);
 		kill(g_pid, SIGTERM);
 		alarm(STOP_LIMIT_S);

@@ -8,6 +8,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from harness import NQN, ROOT, SMALL, TRANSPORTS, sets, wait_for
+from nvme_host import Host
+from test_serving import naps
 
 # Slow enough that commands are always inside.
 SLOW = sets(SMALL + "controller.read=2ms controller.write=2ms")
@@ -150,6 +152,34 @@ def test_a_restart_over_stale_sockets(serve):
         drive.wait_until_ready()
     drive.fio(*PATTERN, "--rw=write", via="vfio-user")
     drive.fio(*PATTERN, "--rw=read", via="tcp")
+
+
+def test_a_start_right_after_a_kill_waits_for_the_old_target(serve):
+    drive = serve(*sets(SMALL), "--store=file:drive.img")
+    again = [word.replace("127.0.0.1:0", f"127.0.0.1:{drive.port}") for word in drive.process.args]
+    for number, victims in enumerate((["serve"], ["target"], ["serve", "target"]), 1):
+        with Host(drive.port) as host:
+            host.write(0, bytes([number]) * 512)
+        old, pids = drive.process, {"serve": drive.process.pid, "target": drive.target_pid()}
+        if victims == ["serve"]:
+            # Its target is slow to stop: it goes on only when the new `serve` has begun to wait.
+            os.kill(pids["target"], signal.SIGSTOP)
+        for victim in victims:
+            os.kill(pids[victim], signal.SIGKILL)
+        drive.start(drive.folder, again)
+        if victims == ["serve"]:
+            try:
+                wait_for(
+                    lambda: drive.process.poll() is not None or naps(drive.process.pid) > 20,
+                    "it to wait",
+                )
+            finally:
+                os.kill(pids["target"], signal.SIGCONT)
+        drive.wait_until_ready()
+        old.wait(60)
+        assert drive.stats()["lifetime"]["unsafe_shutdowns"] == number - 1
+        with Host(drive.port) as host:
+            assert host.read(0, 512) == bytes([number]) * 512
 
 
 def test_a_vfio_user_host_attaches_while_rpcs_pause_the_subsystem(serve):

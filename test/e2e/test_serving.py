@@ -20,7 +20,7 @@ SECOND_NQN = "nqn.2026-12.io.cachessd:ssd1"
 def test_several_drives_have_a_reactor_and_a_store_each(serve):
     flags = ["--drives=2", "--vfio-user=second", "--store=file:a.img", "--store=file:b.img"]
     drive = serve(*flags, *sets(SMALL), sanitized=True)
-    assert "ssd1 is a 0.0625 GiB drive; its data is kept in b.img" in drive.out()
+    assert "ssd1 is a drive of 64 MiB; its data is kept in b.img" in drive.out()
     reactors = drive.call("framework_get_reactors")["reactors"]
     cores = {thread["name"]: each["lcore"] for each in reactors for thread in each["lw_threads"]}
     assert {cores["ssd0"], cores["ssd1"]} == set(CORES[-2:])
@@ -76,17 +76,18 @@ def test_a_stop_just_after_a_busy_client_dies_is_clean(serve):
     assert drive.stop() == 0
 
 
+def naps(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", status)[1])
+
+
 def test_an_idle_drive_sleeps_and_is_never_early(serve):
     drive = serve(*sets(SMALL + "buffer.size=0 nand.read=3ms"), "--idle", sanitized=True)
-
-    def naps():
-        status = Path(f"/proc/{drive.target_pid()}/status").read_text()
-        return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", status)[1])
-
+    pid = drive.target_pid()
     with Host(drive.port) as host:
         for _ in range(10):
-            before = naps()
-            wait_for(lambda: naps() > before + 10, "it to fall asleep")  # noqa: B023
+            before = naps(pid)
+            wait_for(lambda: naps(pid) > before + 10, "it to fall asleep")  # noqa: B023
             start = time.monotonic()
             host.read(0, 512)
             assert time.monotonic() - start >= 0.003
