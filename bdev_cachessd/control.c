@@ -28,6 +28,8 @@ struct control {
 
 	struct cachessd_lifetime *lifetime;
 
+	bool safe; /* a power cut that follows the hosts' shutdown */
+
 	bool reset;
 	struct spdk_json_write_ctx *json;
 	struct cachessd_histogram lateness;
@@ -313,7 +315,7 @@ power_on(void *arg)
 }
 
 static void
-on_hosts_gone(void *arg)
+on_hosts_stopped(void *arg)
 {
 	struct control *control = arg;
 
@@ -321,14 +323,14 @@ on_hosts_gone(void *arg)
 }
 
 static void
-drop_hosts(void *arg)
+stop_hosts(void *arg)
 {
 	struct control *control = arg;
 
-	nvme_disconnect_hosts(&control->drive->bdev, on_hosts_gone, control);
+	nvme_stop_hosts(&control->drive->bdev, on_hosts_stopped, control);
 }
 
-/* It stays off until the hosts are gone, or a later flush of theirs would vouch for lost writes. */
+/* It stays off until the hosts have stopped, or their next flush would vouch for lost writes. */
 static void
 power_off(void *arg)
 {
@@ -337,7 +339,11 @@ power_off(void *arg)
 	uint64_t now_ns = catch_up(drive);
 
 	drive->power_cuts++;
-	cachessd_device_power_cut(drive->model, now_ns);
+	if (control->safe) {
+		cachessd_device_power_cycle(drive->model, now_ns);
+	} else {
+		cachessd_device_power_cut(drive->model, now_ns);
+	}
 	if (drive->overlay != NULL) {
 		/* Reads that the model has finished must not see the store as the cut leaves it. */
 		drive->polled = false;
@@ -345,9 +351,12 @@ power_off(void *arg)
 		overlay_cut(drive->overlay);
 	}
 	if (drive->recorder != NULL) {
-		recorder_add_control(drive->recorder, CACHESSD_RECORD_POWER_CUT, now_ns);
+		recorder_add_control(drive->recorder,
+				     control->safe ? CACHESSD_RECORD_POWER_CYCLE
+						   : CACHESSD_RECORD_POWER_CUT,
+				     now_ns);
 	}
-	spdk_thread_send_msg(spdk_thread_get_app_thread(), drop_hosts, control);
+	spdk_thread_send_msg(spdk_thread_get_app_thread(), stop_hosts, control);
 }
 
 int
@@ -358,6 +367,7 @@ bdev_cachessd_power_cut(const char *name, bdev_cachessd_done_fn done, void *arg,
 	int rc = control_open(name, done, arg, &control, error);
 
 	if (rc == 0) {
+		control->safe = nvme_hosts_have_shut_down(&control->drive->bdev);
 		spdk_thread_send_msg(control->drive->owner, power_off, control);
 	}
 	return rc;

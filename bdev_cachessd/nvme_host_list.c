@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Listing hosts, in one round of the poll groups. SPDK's own RPCs for this pause the subsystem,
- * which something that runs every second beside a VM must not do.
+ * Listing hosts, in one round of the poll groups for each subsystem. SPDK's own RPCs for this pause
+ * it, which something that runs every second beside a VM must not do.
  */
 
 #include "nvme_hosts.h"
@@ -20,6 +20,7 @@
 
 struct nvme_host {
 	STAILQ_ENTRY(nvme_host) link;
+	const struct spdk_nvmf_subsystem *subsystem;
 	uint16_t controller;
 	uint32_t queues;
 	char transport[SPDK_NVMF_TRSTRING_MAX_LEN + 1];
@@ -57,12 +58,13 @@ find_host(struct nvme_host_list *list, uint16_t controller)
 	struct nvme_host *host;
 
 	STAILQ_FOREACH (host, &list->hosts, link) {
-		if (host->controller == controller) {
+		if (host->subsystem == list->exporter.subsystem && host->controller == controller) {
 			return host;
 		}
 	}
 	host = calloc(1, sizeof(*host));
 	if (host != NULL) {
+		host->subsystem = list->exporter.subsystem;
 		host->controller = controller;
 		STAILQ_INSERT_TAIL(&list->hosts, host, link);
 	}
@@ -81,7 +83,7 @@ visit_poll_group(struct spdk_io_channel_iter *iter)
 		struct nvme_host *host;
 
 		if (qpair->ctrlr == NULL ||
-		    spdk_nvmf_ctrlr_get_subsystem(qpair->ctrlr) != list->subsystem ||
+		    spdk_nvmf_ctrlr_get_subsystem(qpair->ctrlr) != list->exporter.subsystem ||
 		    (host = find_host(list, spdk_nvmf_ctrlr_get_id(qpair->ctrlr))) == NULL) {
 			continue;
 		}
@@ -94,28 +96,31 @@ visit_poll_group(struct spdk_io_channel_iter *iter)
 	spdk_for_each_channel_continue(iter, 0);
 }
 
+static void visit_next_exporter(struct nvme_host_list *list);
+
 static void
 on_round_done(struct spdk_io_channel_iter *iter, int status)
 {
-	struct nvme_host_list *list = spdk_io_channel_iter_get_ctx(iter);
+	visit_next_exporter(spdk_io_channel_iter_get_ctx(iter));
+}
 
-	list->done(list->arg);
+static void
+visit_next_exporter(struct nvme_host_list *list)
+{
+	if (nvme_find_exporter(list->bdev, list->exporters++, &list->exporter)) {
+		spdk_for_each_channel(list->exporter.target, visit_poll_group, list, on_round_done);
+	} else {
+		list->done(list->arg);
+	}
 }
 
 void
 nvme_host_list_fill(struct nvme_host_list *list, const struct spdk_bdev *bdev,
 		    void (*done)(void *arg), void *arg)
 {
-	struct spdk_nvmf_tgt *target;
-
-	*list = (struct nvme_host_list){.done = done, .arg = arg};
+	*list = (struct nvme_host_list){.bdev = bdev, .done = done, .arg = arg};
 	STAILQ_INIT(&list->hosts);
-	list->subsystem = nvme_find_exporter(bdev, &target);
-	if (list->subsystem == NULL) {
-		done(arg);
-	} else {
-		spdk_for_each_channel(target, visit_poll_group, list, on_round_done);
-	}
+	visit_next_exporter(list);
 }
 
 void

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Disconnecting hosts. A first round of the poll groups notes each controller, and more rounds
- * follow until none of those is left, so a host that comes straight back is not waited for.
+ * Stopping hosts. A first round of the poll groups notes each controller, and more rounds follow
+ * until none of those can do I/O, so a host that comes straight back is not waited for.
  *
- * SPDK has no call that drops a vfio-user client: if its queues are disconnected, it stays on the
- * socket and no other is accepted. So its connection is shut down instead, and the transport
- * cleans up as it does for a client that has died.
+ * A fabric's host is disconnected. QEMU would never reconnect, so a vfio-user controller fails
+ * instead, as a PCIe drive does, until its host resets it.
  */
 
 #include "nvme_hosts.h"
+
+#include "stack.h"
 
 #include "spdk/log.h"
 #include "spdk/nvmf_transport.h"
@@ -17,19 +18,107 @@
 #define ROUND_US 500
 #define PATIENCE_S 10
 
-struct disconnection {
-	/* Either may be destroyed between rounds. */
-	struct spdk_nvmf_tgt *target;
-	struct spdk_nvmf_subsystem *subsystem;
-
+struct stop {
+	unsigned pending;
 	void (*done)(void *arg);
 	void *arg;
+};
+
+/* One subsystem's part of a stop. */
+struct subsystem_stop {
+	struct stop *stop;
+	struct nvme_exporter exporter; /* it may be destroyed between rounds */
 	struct spdk_poller *poller;
 	uint64_t deadline_ticks;
 	bool first_round;
 	bool any_left;
 	bool noted[UINT16_MAX + 1]; /* by controller ID */
 };
+
+static bool
+exports(struct spdk_nvmf_subsystem *subsystem, const struct spdk_bdev *bdev)
+{
+	struct spdk_nvmf_ns *ns = spdk_nvmf_subsystem_get_first_ns(subsystem);
+
+	while (ns != NULL && !stack_rests_on(spdk_nvmf_ns_get_bdev(ns), bdev)) {
+		ns = spdk_nvmf_subsystem_get_next_ns(subsystem, ns);
+	}
+	return ns != NULL;
+}
+
+bool
+nvme_find_exporter(const struct spdk_bdev *bdev, unsigned index, struct nvme_exporter *exporter)
+{
+	for (struct spdk_nvmf_tgt *target = spdk_nvmf_get_first_tgt(); target != NULL;
+	     target = spdk_nvmf_get_next_tgt(target)) {
+		for (struct spdk_nvmf_subsystem *subsystem = spdk_nvmf_subsystem_get_first(target);
+		     subsystem != NULL; subsystem = spdk_nvmf_subsystem_get_next(subsystem)) {
+			if (exports(subsystem, bdev) && index-- == 0) {
+				*exporter = (struct nvme_exporter){target, subsystem};
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+static bool
+still_exists(const struct nvme_exporter *exporter)
+{
+	struct spdk_nvmf_tgt *target = spdk_nvmf_get_first_tgt();
+	struct spdk_nvmf_subsystem *subsystem;
+
+	while (target != NULL && target != exporter->target) {
+		target = spdk_nvmf_get_next_tgt(target);
+	}
+	subsystem = target == NULL ? NULL : spdk_nvmf_subsystem_get_first(target);
+	while (subsystem != NULL && subsystem != exporter->subsystem) {
+		subsystem = spdk_nvmf_subsystem_get_next(subsystem);
+	}
+	return subsystem != NULL;
+}
+
+bool
+nvme_hosts_have_shut_down(const struct spdk_bdev *bdev)
+{
+#ifdef SPDK_NVMF_HAS_SHUTDOWN_FLUSH
+	struct nvme_exporter exporter;
+	unsigned count = 0;
+
+	for (; nvme_find_exporter(bdev, count, &exporter); count++) {
+		if (!spdk_nvmf_subsystem_is_shut_down(exporter.subsystem)) {
+			return false;
+		}
+	}
+	return count > 0;
+#else
+	if (spdk_bdev_has_write_cache(bdev)) {
+		SPDK_WARNLOG(
+			"this SPDK lacks patch 0016, so a host's shutdown has flushed nothing\n");
+	}
+	return false;
+#endif
+}
+
+#ifdef SPDK_NVMF_HAS_CTRLR_FAIL
+
+/* Returns whether the queue may yet do I/O. */
+static bool
+stop_vfio_user(struct spdk_nvmf_qpair *qpair, bool first_round)
+{
+	if (first_round && qpair->qid == 0) {
+		spdk_nvmf_ctrlr_fail(qpair->ctrlr);
+		return true; /* an I/O queue may have had its visit already */
+	}
+	return qpair->qid != 0 && !TAILQ_EMPTY(&qpair->outstanding);
+}
+
+#else
+
+/*
+ * If a client's queues are disconnected, it stays on the socket and no other is accepted. So its
+ * connection is shut down, and the transport cleans up as it does for a client that has died.
+ */
 
 static bool
 is_connection_to(int fd, const char *path)
@@ -72,42 +161,25 @@ hang_up(const char *folder)
 	closedir(descriptors);
 }
 
-static void
-hang_up_vfio_user(struct spdk_nvmf_subsystem *subsystem)
-{
-	struct spdk_nvmf_subsystem_listener *listener;
-
-	for (listener = spdk_nvmf_subsystem_get_first_listener(subsystem); listener != NULL;
-	     listener = spdk_nvmf_subsystem_get_next_listener(subsystem, listener)) {
-		const struct spdk_nvme_transport_id *id =
-			spdk_nvmf_subsystem_listener_get_trid(listener);
-
-		if (id != NULL && id->trtype == SPDK_NVME_TRANSPORT_VFIOUSER) {
-			hang_up(id->traddr);
-		}
-	}
-}
-
 static bool
-subsystem_exists(const struct disconnection *disconnection)
+stop_vfio_user(struct spdk_nvmf_qpair *qpair, bool first_round)
 {
-	struct spdk_nvmf_tgt *target = spdk_nvmf_get_first_tgt();
-	struct spdk_nvmf_subsystem *subsystem;
+	struct spdk_nvme_transport_id id;
 
-	while (target != NULL && target != disconnection->target) {
-		target = spdk_nvmf_get_next_tgt(target);
+	if (first_round && qpair->qid == 0 && spdk_nvmf_qpair_get_listen_trid(qpair, &id) == 0) {
+		SPDK_WARNLOG("this SPDK lacks patch 0017, so the client of %s loses the drive\n",
+			     id.traddr);
+		hang_up(id.traddr);
 	}
-	subsystem = target == NULL ? NULL : spdk_nvmf_subsystem_get_first(target);
-	while (subsystem != NULL && subsystem != disconnection->subsystem) {
-		subsystem = spdk_nvmf_subsystem_get_next(subsystem);
-	}
-	return subsystem != NULL;
+	return true;
 }
+
+#endif
 
 static void
 visit_poll_group(struct spdk_io_channel_iter *iter)
 {
-	struct disconnection *disconnection = spdk_io_channel_iter_get_ctx(iter);
+	struct subsystem_stop *part = spdk_io_channel_iter_get_ctx(iter);
 	struct spdk_nvmf_poll_group *group =
 		spdk_io_channel_get_ctx(spdk_io_channel_iter_get_channel(iter));
 	struct spdk_nvmf_qpair *qpair, *next;
@@ -116,13 +188,15 @@ visit_poll_group(struct spdk_io_channel_iter *iter)
 		bool *noted;
 
 		if (qpair->ctrlr == NULL ||
-		    spdk_nvmf_ctrlr_get_subsystem(qpair->ctrlr) != disconnection->subsystem) {
+		    spdk_nvmf_ctrlr_get_subsystem(qpair->ctrlr) != part->exporter.subsystem) {
 			continue;
 		}
-		noted = &disconnection->noted[spdk_nvmf_ctrlr_get_id(qpair->ctrlr)];
-		*noted |= disconnection->first_round;
-		disconnection->any_left |= *noted;
-		if (*noted && qpair->transport->ops->type != SPDK_NVME_TRANSPORT_VFIOUSER) {
+		noted = &part->noted[spdk_nvmf_ctrlr_get_id(qpair->ctrlr)];
+		*noted |= part->first_round;
+		if (*noted && qpair->transport->ops->type == SPDK_NVME_TRANSPORT_VFIOUSER) {
+			part->any_left |= stop_vfio_user(qpair, part->first_round);
+		} else if (*noted) {
+			part->any_left = true;
 			spdk_nvmf_qpair_disconnect(qpair);
 		}
 	}
@@ -130,10 +204,19 @@ visit_poll_group(struct spdk_io_channel_iter *iter)
 }
 
 static void
-finish(struct disconnection *disconnection)
+release(struct stop *stop)
 {
-	disconnection->done(disconnection->arg);
-	free(disconnection);
+	if (--stop->pending == 0) {
+		stop->done(stop->arg);
+		free(stop);
+	}
+}
+
+static void
+finish(struct subsystem_stop *part)
+{
+	release(part->stop);
+	free(part);
 }
 
 static int start_round(void *arg);
@@ -141,88 +224,65 @@ static int start_round(void *arg);
 static void
 on_round_done(struct spdk_io_channel_iter *iter, int status)
 {
-	struct disconnection *disconnection = spdk_io_channel_iter_get_ctx(iter);
+	struct subsystem_stop *part = spdk_io_channel_iter_get_ctx(iter);
 
-	if (disconnection->first_round && subsystem_exists(disconnection)) {
-		hang_up_vfio_user(disconnection->subsystem);
-	}
-	disconnection->first_round = false;
-	if (disconnection->any_left && spdk_get_ticks() > disconnection->deadline_ticks) {
+	part->first_round = false;
+	if (part->any_left && spdk_get_ticks() > part->deadline_ticks) {
 		SPDK_WARNLOG("a host is still connected after %d s\n", PATIENCE_S);
-	} else if (disconnection->any_left) {
-		disconnection->poller = SPDK_POLLER_REGISTER(start_round, disconnection, ROUND_US);
+	} else if (part->any_left) {
+		part->poller = SPDK_POLLER_REGISTER(start_round, part, ROUND_US);
 	}
-	if (disconnection->poller == NULL) {
-		finish(disconnection);
+	if (part->poller == NULL) {
+		finish(part);
 	}
 }
 
 static int
 start_round(void *arg)
 {
-	struct disconnection *disconnection = arg;
+	struct subsystem_stop *part = arg;
 
-	spdk_poller_unregister(&disconnection->poller);
-	disconnection->any_left = false;
-	if (subsystem_exists(disconnection)) {
-		spdk_for_each_channel(disconnection->target, visit_poll_group, disconnection,
-				      on_round_done);
+	spdk_poller_unregister(&part->poller);
+	part->any_left = false;
+	if (still_exists(&part->exporter)) {
+		spdk_for_each_channel(part->exporter.target, visit_poll_group, part, on_round_done);
 	} else {
-		finish(disconnection);
+		finish(part);
 	}
 	return SPDK_POLLER_BUSY;
 }
 
-/* A namespace claims its bdev, so there is at most one. */
-static struct spdk_nvmf_subsystem *
-find_exporter_in(struct spdk_nvmf_tgt *target, const struct spdk_bdev *bdev)
+static void
+stop_subsystem(struct stop *stop, const struct nvme_exporter *exporter)
 {
-	for (struct spdk_nvmf_subsystem *subsystem = spdk_nvmf_subsystem_get_first(target);
-	     subsystem != NULL; subsystem = spdk_nvmf_subsystem_get_next(subsystem)) {
-		for (struct spdk_nvmf_ns *ns = spdk_nvmf_subsystem_get_first_ns(subsystem);
-		     ns != NULL; ns = spdk_nvmf_subsystem_get_next_ns(subsystem, ns)) {
-			if (spdk_nvmf_ns_get_bdev(ns) == bdev) {
-				return subsystem;
-			}
-		}
-	}
-	return NULL;
-}
+	struct subsystem_stop *part = calloc(1, sizeof(*part));
 
-struct spdk_nvmf_subsystem *
-nvme_find_exporter(const struct spdk_bdev *bdev, struct spdk_nvmf_tgt **target)
-{
-	struct spdk_nvmf_subsystem *subsystem = NULL;
-
-	*target = spdk_nvmf_get_first_tgt();
-	while (*target != NULL && (subsystem = find_exporter_in(*target, bdev)) == NULL) {
-		*target = spdk_nvmf_get_next_tgt(*target);
+	if (part == NULL) {
+		SPDK_ERRLOG("out of memory, so some hosts stay connected\n");
+		return;
 	}
-	return subsystem;
+	stop->pending++;
+	part->stop = stop;
+	part->exporter = *exporter;
+	part->deadline_ticks = spdk_get_ticks() + PATIENCE_S * spdk_get_ticks_hz();
+	part->first_round = true;
+	spdk_for_each_channel(exporter->target, visit_poll_group, part, on_round_done);
 }
 
 void
-nvme_disconnect_hosts(const struct spdk_bdev *bdev, void (*done)(void *arg), void *arg)
+nvme_stop_hosts(const struct spdk_bdev *bdev, void (*done)(void *arg), void *arg)
 {
-	struct spdk_nvmf_tgt *target;
-	struct spdk_nvmf_subsystem *subsystem = nvme_find_exporter(bdev, &target);
-	struct disconnection *disconnection;
+	struct stop *stop = malloc(sizeof(*stop));
+	struct nvme_exporter exporter;
 
-	if (subsystem == NULL) {
-		done(arg);
-		return;
-	}
-	disconnection = calloc(1, sizeof(*disconnection));
-	if (disconnection == NULL) {
+	if (stop == NULL) {
 		SPDK_ERRLOG("out of memory, so the hosts stay connected\n");
 		done(arg);
 		return;
 	}
-	disconnection->target = target;
-	disconnection->subsystem = subsystem;
-	disconnection->done = done;
-	disconnection->arg = arg;
-	disconnection->deadline_ticks = spdk_get_ticks() + PATIENCE_S * spdk_get_ticks_hz();
-	disconnection->first_round = true;
-	start_round(disconnection);
+	*stop = (struct stop){.pending = 1, .done = done, .arg = arg};
+	for (unsigned i = 0; nvme_find_exporter(bdev, i, &exporter); i++) {
+		stop_subsystem(stop, &exporter);
+	}
+	release(stop);
 }

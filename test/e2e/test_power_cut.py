@@ -3,15 +3,14 @@
 
 import random
 import re
-import subprocess
 import threading
 from collections import OrderedDict
 
 import pytest
-from harness import KIB, SMALL, TWO_CORES, cachessd, run, sets, wait_for
-from nvme_host import Host, NvmeError
-from test_guest import guest
+from harness import KIB, NQN, SMALL, TRANSPORTS, TWO_CORES, cachessd, sets, wait_for
+from nvme_host import ENABLED, SHUTDOWN, Host, NvmeError
 from test_record import assert_replay_equals_live
+from vm import Guest
 
 UNIT, UNITS, SLOTS = 4096, 24, 8
 BUFFER = f"buffer.size={SLOTS * UNIT} buffer.destage=on-demand "
@@ -110,6 +109,106 @@ def test_a_protected_buffer_loses_nothing_but_io_in_flight_fails(serve):
         assert host.read(0, UNITS * UNIT) == expected.seen
 
 
+def cut(drive, **params):
+    """Gives the number of unsafe shutdowns afterwards."""
+    drive.call("bdev_cachessd_power_cut", **params)
+    return drive.call("bdev_cachessd_get_stats", **params)["lifetime"]["unsafe_shutdowns"]
+
+
+def test_a_cut_is_safe_only_after_the_last_host_has_shut_down(serve):
+    drive = serve(*sets(SMALL + "buffer.volatile=on"), "--record=run.csv", sanitized=True)
+    first, second = b"1" * UNIT, b"2" * UNIT
+    with Host(drive.port) as host:
+        host.write(0, first)
+        host.shut_down()
+        assert cut(drive) == 0
+
+    with Host(drive.port) as host, Host(drive.port) as other:
+        assert host.read(0, UNIT) == first
+        host.shut_down()
+        other.write(0, second)
+        assert cut(drive) == 1, "another host still runs"
+
+    with Host(drive.port) as host, Host(drive.port) as other:
+        assert host.read(0, UNIT) == first
+        host.shut_down()
+        other.write(0, second)
+    wait_for(lambda: not drive.call("nvmf_subsystem_get_controllers", nqn=NQN), "the hosts to go")
+    assert cut(drive) == 2, "another host has vanished since"
+
+    with Host(drive.port) as host:
+        host.write(0, second)
+        host.configure(0)
+        assert cut(drive) == 3, "a reset is no shutdown"
+
+    for via in TRANSPORTS:
+        job = ["--name=a", "--size=64k", "--verify=pattern", f'--verify_pattern="{via}"']
+        drive.fio(*job, "--rw=write", "--do_verify=0", via=via)
+        assert cut(drive) == 3
+        with Host(drive.port) as host:
+            assert host.read(60 * KIB, len(via) * 512).startswith(via.encode())
+    assert assert_replay_equals_live(drive)["lifetime"]["power_cycles"] == 7
+
+
+def test_a_host_that_does_not_wait_for_its_shutdown_harms_nothing(serve):
+    drive = serve(*sets(SMALL + "buffer.volatile=on nand.program=300ms"), sanitized=True)
+    for _ in range(2):
+        with Host(drive.port) as host:
+            host.write(0, b"1" * UNIT)
+            host.configure(ENABLED | SHUTDOWN)
+            assert host.status() == 1, "ready, and not shut down before the program ends"
+        drive.call("nvmf_subsystem_get_qpairs", nqn=NQN)  # which pauses the subsystem
+    with Host(drive.port) as host:
+        host.write(0, b"2" * UNIT)
+        host.configure(ENABLED | SHUTDOWN)
+        assert drive.stop() == 0
+
+
+def test_a_cut_reaches_the_hosts_of_stacked_bdevs_and_no_others(target):
+    tgt = target()
+    options = dict(each.split("=") for each in (SMALL + "buffer.volatile=on").split())
+    for name in ("ssd0", "ssd1"):
+        tgt.call("bdev_cachessd_create", name=name, options=options)
+    tgt.call("bdev_error_create", base_name="ssd0")
+    tgt.call("bdev_split_create", base_bdev="EE_ssd0", split_count=2)
+    tgt.call(
+        "bdev_cachessd_create",
+        name="upper",
+        base_bdev="EE_ssd0p1",
+        preset="fast",
+        options={"capacity": "32MiB"},
+    )
+    tgt.export("EE_ssd0p0")
+    address = tgt.call("nvmf_subsystem_get_listeners", nqn=NQN)[0]["address"]
+    for name in ("upper", "ssd1"):
+        tgt.call("nvmf_create_subsystem", nqn=NQN + name, allow_any_host=True)
+        tgt.call("nvmf_subsystem_add_ns", nqn=NQN + name, namespace={"bdev_name": name})
+        tgt.call("nvmf_subsystem_add_listener", nqn=NQN + name, listen_address=address)
+
+    data = b"1" * UNIT
+    with (
+        Host(tgt.port) as split,
+        Host(tgt.port, NQN + "upper") as upper,
+        Host(tgt.port, NQN + "ssd1") as bystander,
+    ):
+        for host in (split, upper, bystander):
+            host.write(0, data)
+        assert len(tgt.call("bdev_cachessd_get_stats", name="ssd0")["live"]["hosts"]) == 2
+        assert cut(tgt, name="ssd0") == 1
+        for host in (split, upper):
+            with pytest.raises(ConnectionError):
+                host.flush()
+        assert bystander.read(0, UNIT) == data
+
+    with Host(tgt.port) as split:
+        assert split.read(0, UNIT) == bytes(UNIT)
+        split.write(0, data)
+        split.shut_down()
+        cut(tgt, name="ssd0")
+    with Host(tgt.port) as split:
+        assert split.read(0, UNIT) == data
+
+
 def test_fio_verifies_through_the_overlay_from_two_reactors(serve):
     flags = ["--store=file:drive.img", *sets(SMALL + "buffer.volatile=on"), "--cores", TWO_CORES]
     drive = serve(*flags, sanitized=True)
@@ -119,43 +218,77 @@ def test_fio_verifies_through_the_overlay_from_two_reactors(serve):
 
 
 WRITER = """
-set -e
-mkfs.ext4 -q /dev/nvme0n1
+mkfs.ext4 -qF /dev/nvme0n1
 mount /dev/nvme0n1 /mnt
+touch /tmp/sums
 for i in $(seq 400); do
     head -c 30000 /dev/urandom > /tmp/data
     cp /tmp/data /mnt/loose$i
     dd if=/tmp/data of=/mnt/synced$i conv=fsync 2> /dev/null
-    echo "$(sha256sum < /tmp/data | cut -c 1-64)  /mnt/synced$i"
+    echo "$(sha256sum < /tmp/data | cut -c 1-64)  /mnt/synced$i" >> /tmp/sums
     dd if=/dev/urandom of=/mnt/direct bs=64k count=4 oflag=direct conv=notrunc 2> /dev/null
+done > /dev/null 2>&1 &
+"""
+READER = """
+until [ -f /tmp/enough ]; do
+    dd if=/dev/nvme0n1 of=/dev/null bs=64k count=64 iflag=direct || true
 done
 """
 
 
-def test_ext4_is_whole_after_a_cut_under_load(serve):
-    drive = serve(*sets(SMALL + "buffer.size=8MiB buffer.volatile=on"))
-    with subprocess.Popen(
-        guest(drive, "vfio-user", WRITER), stdout=subprocess.PIPE, text=True
-    ) as vm:
-        try:
-            sums = [vm.stdout.readline() for _ in range(10)]
-            wait_for(
-                lambda: drive.call("bdev_cachessd_get_stats")["buffer"]["dirty_slots"] > 16,
-                "something to lose",
-            )
-            drive.call("bdev_cachessd_power_cut")
-        finally:
-            vm.terminate()
-        sums += vm.stdout.readlines()
-    sums = [line for line in sums if re.fullmatch(r"\w{64}  /mnt/synced\d+\n", line)]
-    assert 10 <= len(sums) < 400
+def results(drive):
+    return drive.call("bdev_cachessd_get_stats")
 
-    check = f"""
-        set -e
-        mount /dev/nvme0n1 /mnt
-        echo '{"".join(sums).strip()}' | sha256sum -c
-        umount /mnt
-        e2fsck -fn /dev/nvme0n1
-    """
-    assert run(*guest(drive, "vfio-user", check), timeout=300).stdout.count(": OK") == len(sums)
+
+def assert_it_resets_and_has_the_drive_again(vm, drive):
+    """An idle guest and then a busy one. Neither may need a timeout to notice."""
+    for cuts, load in enumerate(("true", READER), 1):
+        vm.run("""
+            echo kept | dd of=/dev/nvme0n1 bs=4k seek=8192 oflag=direct conv=sync,fsync
+            echo lost | dd of=/dev/nvme0n1 bs=4k seek=8192 oflag=direct conv=sync
+        """)
+        goal = results(drive)["host"]["reads"] + (0 if load == "true" else 10)
+        vm.run(f"({load}) > /dev/null 2>&1 &")
+        wait_for(lambda goal=goal: results(drive)["host"]["reads"] >= goal, "the guest's reads")
+        assert cut(drive) == cuts
+        assert (
+            vm.run(
+                "dd if=/dev/nvme0n1 bs=4k skip=8192 count=1 iflag=direct 2> /dev/null | head -n 1"
+            )
+            == "kept\n"
+        )
+        log = vm.run("dmesg | grep nvme")
+        assert log.count("resetting controller due to") == cuts
+        assert not re.search("timeout|controller is down", log), log
+    vm.run("touch /tmp/enough")
+
+
+def test_a_vm_recovers_from_cuts_and_ext4_is_whole_after_a_crash(serve):
+    drive = serve(*sets(SMALL + "buffer.size=8MiB buffer.volatile=on"), "--idle")
+    with Guest("--vfio-user", drive.vfio_user) as vm:
+        assert_it_resets_and_has_the_drive_again(vm, drive)
+        vm.run(WRITER)
+        vm.wait_until("[ $(wc -l < /tmp/sums) -ge 10 ]")
+        sums = re.findall(r"\w{64}  /mnt/synced\d+\n", vm.run("cat /tmp/sums"))
+        wait_for(lambda: results(drive)["buffer"]["dirty_slots"] > 16, "something to lose")
+    assert 10 <= len(sums) < 400
+    assert cut(drive) == 3
+
+    with Guest("--vfio-user", drive.vfio_user) as vm:
+        checked = vm.run(f"""
+            mount /dev/nvme0n1 /mnt
+            echo '{"".join(sums).strip()}' | sha256sum -c
+            umount /mnt
+            e2fsck -fn /dev/nvme0n1
+        """)
+        assert checked.count(": OK") == len(sums)
+
+        # Removing the device shuts it down, as a power-off does.
+        vm.run("""
+            echo saved | dd of=/dev/nvme0n1 bs=4k oflag=direct conv=sync
+            echo 1 > /sys/class/nvme/nvme0/device/remove
+        """)
+        assert cut(drive) == 3
+    with Host(drive.port) as host:
+        assert host.read(0, 512).startswith(b"saved")
     assert "failure" not in drive.stats()
