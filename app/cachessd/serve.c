@@ -247,6 +247,8 @@ const struct cli_command g_serve_command = {
 	"and in a private vfio-user folder. It prints a line that starts with \"ready\", then the\n"
 	"commands to attach.\n\n"
 	"  --tcp ADDR:PORT    listen for NVMe/TCP; port 0 picks a free one\n"
+	"  --tcp-timeout TIME  drop a connection that takes longer to send Connect, or over one\n"
+	"                     transfer (default 30s; 0 never does)\n"
 	"  --allow-host NQN[,dhchap=FILE][,dhchap-ctrl=FILE][,psk=FILE]\n"
 	"                     let only this TCP host in, with the DH-HMAC-CHAP and TLS keys in these\n"
 	"                     files; may be repeated\n"

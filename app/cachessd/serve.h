@@ -30,6 +30,8 @@ struct serve_flags {
 	struct socket_access sockets;
 	size_t drives;
 	const char *tcp;
+	const char *tcp_timeout; /* as given */
+	uint32_t tcp_timeout_ms;
 	const char *rpc;
 	struct flag_values folders;
 	struct flag_values hosts;

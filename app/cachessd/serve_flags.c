@@ -2,6 +2,8 @@
 
 #include "serve.h"
 
+#include "base/units.h"
+
 #define REPEATED 0x100 /* in a flag's value, whose other bits say which field takes it */
 
 enum {
@@ -19,6 +21,21 @@ parse_drives(const char *text, size_t *count)
 		return cli_fail(EXIT_USAGE, "--drives %s: give a number from 1 to %d", text,
 				SERVE_MAX_DRIVES);
 	}
+	return 0;
+}
+
+static int
+parse_tcp_timeout(const char *text, uint32_t *timeout_ms)
+{
+	uint64_t ns = 0;
+
+	if (text != NULL && (units_parse(UNITS_TIME, text, strlen(text), &ns) != NULL ||
+			     (ns != 0 && ns < 100 * NS_PER_MS) || ns > 86400 * NS_PER_S)) {
+		return cli_fail(EXIT_USAGE,
+				"--tcp-timeout %s: give a time from 100ms to 86400s, or 0 for none",
+				text);
+	}
+	*timeout_ms = ns / NS_PER_MS;
 	return 0;
 }
 
@@ -70,9 +87,10 @@ check(struct serve_flags *flags)
 			EXIT_USAGE,
 			"--socket-group and --socket-mode need --vfio-user DIR, since the default folder is private");
 	}
-	if (flags->hosts.count != 0 && flags->tcp == NULL && flags->folders.count != 0) {
-		return cli_fail(EXIT_USAGE,
-				"--allow-host is for TCP hosts; give --tcp ADDR:PORT too");
+	if ((flags->hosts.count != 0 || flags->tcp_timeout != NULL) && flags->tcp == NULL &&
+	    flags->folders.count != 0) {
+		return cli_fail(EXIT_USAGE, "--%s is for TCP hosts; give --tcp ADDR:PORT too",
+				flags->hosts.count != 0 ? "allow-host" : "tcp-timeout");
 	}
 	return 0;
 }
@@ -88,6 +106,7 @@ serve_flags_parse(struct serve_flags *flags, int argc, char **argv)
 		{"drives", required_argument, NULL, 4},
 		{"socket-group", required_argument, NULL, 5},
 		{"socket-mode", required_argument, NULL, 6},
+		{"tcp-timeout", required_argument, NULL, 7},
 		{"vfio-user", required_argument, NULL, REPEATED | 0},
 		{"allow-host", required_argument, NULL, REPEATED | 1},
 		{"store", required_argument, NULL, REPEATED | 2},
@@ -101,7 +120,7 @@ serve_flags_parse(struct serve_flags *flags, int argc, char **argv)
 	const char *drives = NULL, *group = NULL, *mode = NULL;
 	const char **singles[] = {
 		&flags->tcp, &flags->rpc, &flags->target.cores, &flags->target.memory, &drives,
-		&group,	     &mode};
+		&group,	     &mode,	  &flags->tcp_timeout};
 	struct flag_values *lists[] = {&flags->folders, &flags->hosts, &flags->stores, &flags->nqns,
 				       &flags->records};
 	int flag, own = 1;
@@ -139,6 +158,7 @@ serve_flags_parse(struct serve_flags *flags, int argc, char **argv)
 	}
 	if (cli_no_arguments(own, argv) != 0 ||
 	    parse_drives(drives == NULL ? "1" : drives, &flags->drives) != 0 ||
+	    parse_tcp_timeout(flags->tcp_timeout, &flags->tcp_timeout_ms) != 0 ||
 	    socket_access_parse(group, mode, &flags->sockets) != 0) {
 		return EXIT_USAGE;
 	}

@@ -75,13 +75,56 @@ start_framework(struct setup *setup)
  * Not offered, since they would not be honoured: SPDK reports a Compare that differs as an
  * internal error, and a reservation would not hold against a format.
  */
-static void
-create_transport(struct setup *setup, const char *type)
+static struct json_object *
+transport_params(const char *type)
 {
-	call(setup, "nvmf_create_transport",
-	     params_with("{'masked_oncs':['nvmcmps','reservs'],'masked_fuses':['fcws']}", "trtype",
-			 type),
-	     NULL);
+	return params_with("{'masked_oncs':['nvmcmps','reservs'],'masked_fuses':['fcws']}",
+			   "trtype", type);
+}
+
+/* Each of SPDK's patches to its TCP transport shows as a member of the transport's options. */
+static void
+check_tcp_patches(struct setup *setup, struct json_object *options)
+{
+	const struct serve *serve = setup->serve;
+	bool times_out = json_at(options, "stall_timeout_ms") != NULL;
+
+	if (!times_out && serve->flags.tcp_timeout != NULL) {
+		setup->rc = CACHESSD_FAIL(
+			setup->error, -EINVAL,
+			"--tcp-timeout: this SPDK lacks patch 0019; apply it, or leave the flag out");
+		return;
+	}
+	if (!serve->tcp.loopback && (!times_out || json_at(options, "shares_buffers") == NULL)) {
+		cli_notice(
+			"this SPDK lacks patch 0018 or 0019, so TCP hosts that stall can block the others");
+	}
+	if (access_uses_tls(&serve->access) && serve->access.count > 1 &&
+	    json_at(options, "psk_binds_host") == NULL) {
+		cli_notice(
+			"this SPDK lacks patch 0020, so a TLS key lets in any listed NQN; give each host a dhchap key too");
+	}
+}
+
+static void
+create_tcp_transport(struct setup *setup)
+{
+	const struct serve_flags *flags = &setup->serve->flags;
+	struct json_object *params = transport_params("TCP"), *transports = NULL, *options;
+
+	if (flags->tcp_timeout != NULL) {
+		json_object_object_add(params, "stall_timeout_ms",
+				       json_object_new_int64(flags->tcp_timeout_ms));
+	}
+	call(setup, "nvmf_create_transport", params, NULL);
+	if (setup->rc == 0) {
+		setup->rc = rpc_try(setup->rpc, "nvmf_get_transports",
+				    json_literal("{'trtype':'TCP'}"), &transports, setup->error);
+	}
+	FOREACH_ITEM (options, transports) {
+		check_tcp_patches(setup, options);
+	}
+	json_object_put(transports);
 }
 
 static void
@@ -246,10 +289,10 @@ serve_set_up(struct serve *serve, int rpc, struct cachessd_error *error)
 
 	start_framework(&setup);
 	if (serve->folder_count > 0) {
-		create_transport(&setup, "VFIOUSER");
+		call(&setup, "nvmf_create_transport", transport_params("VFIOUSER"), NULL);
 	}
 	if (serve_has_tcp(serve)) { /* before the hosts, whose TLS keys it takes */
-		create_transport(&setup, "TCP");
+		create_tcp_transport(&setup);
 	}
 	for (size_t i = 0; i < serve->access.count; i++) {
 		add_keys(&setup, &serve->access.hosts[i]);

@@ -3,13 +3,17 @@
 
 import base64
 import random
+import socket
 import struct
+import subprocess
 import zlib
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 from harness import NQN, SMALL, RpcError, refusal, sets
-from nvme_host import Host, NvmeError
+from nvme_host import Host, NvmeError, Queue
+from test_kernel_host import derive_tls_psk
 
 LISTED, OTHER, STRANGER = (f"nqn.2026-12.io.cachessd:{name}" for name in ("a", "b", "stranger"))
 DISCOVERY = "nqn.2014-08.org.nvmexpress.discovery"
@@ -106,6 +110,50 @@ def test_dhchap_needs_the_right_key_both_ways(serve, target, runtime):
     host.sees_no_key_in(drive, runtime)
 
 
+@contextmanager
+def tls_dialler(key, host_nqn):
+    """Gives a function that opens connections with this host's key, through OpenSSL's client."""
+    identity, derived = derive_tls_psk(key, host_nqn, NQN).rsplit(" ", 1)
+    secret = base64.b64decode(derived.split(":")[2])[:-4]
+    command = [
+        "openssl",
+        "s_client",
+        "-quiet",
+        "-tls1_3",
+        "-psk",
+        secret.hex(),
+        "-psk_identity",
+        identity,
+    ]
+    command += ["-ciphersuites", "TLS_AES_128_GCM_SHA256"]
+
+    def dial(port):
+        ours, its = map(stack.enter_context, socket.socketpair())
+        with its:
+            client = subprocess.Popen([*command, f"127.0.0.1:{port}"], stdin=its, stdout=its)
+        stack.enter_context(client)
+        stack.callback(client.kill)
+        ours.settimeout(60)
+        return ours
+
+    with ExitStack() as stack:
+        yield dial
+
+
+def assert_a_key_is_only_its_own_hosts(drive, keys):
+    with (
+        tls_dialler(keys["mine"], LISTED) as mine,
+        tls_dialler(keys["others"], OTHER) as others,
+        Host(drive.port, host_nqn=LISTED, queues=0, dial=mine) as host,
+    ):
+        for number, controller in ((0, 0xFFFF), (1, host.admin.controller)):
+            with pytest.raises(NvmeError, match="184$"):  # Connect Invalid Host
+                Queue(others(drive.port)).connect(number, controller, NQN, LISTED)
+        with pytest.raises(NvmeError, match="182$"):  # Connect Invalid Parameters
+            Queue(others(drive.port)).connect(1, host.admin.controller, NQN, OTHER)
+        Queue(mine(drive.port)).connect(1, host.admin.controller, NQN, LISTED)
+
+
 def test_tls_needs_the_right_key(serve, target, runtime):
     host = Initiator(target(), mine="NVMeTLSkey-1:01", others="NVMeTLSkey-1:01")
     listed = [f"{LISTED},psk=mine", f"{OTHER},psk=others"]
@@ -115,6 +163,7 @@ def test_tls_needs_the_right_key(serve, target, runtime):
     host.is_refused(drive, STRANGER, psk="mine")
     with pytest.raises(ConnectionError):
         Host(drive.port, host_nqn=LISTED)
+    assert_a_key_is_only_its_own_hosts(drive, host.keys)
     assert host.attach(drive, OTHER, DISCOVERY, psk="others") == []
     (bdev,) = host.attach(drive, LISTED, psk="mine")
     host.moves_data(drive, bdev)

@@ -136,6 +136,9 @@ BAD_FLAGS = {
     "--vfio-user=a --socket-mode=060": "octal mode",
     "--vfio-user=a --socket-group=no-such-group": "no such group",
     "--vfio-user=a --allow-host=nqn.2026-12.io.cachessd:a": "give --tcp",
+    "--tcp-timeout=30": "from 100ms to 86400s",
+    "--tcp-timeout=1ms": "from 100ms to 86400s",
+    "--vfio-user=a --tcp-timeout=1s": "give --tcp",
     "--tcp=0 --hugepages --spdk-memory=64GiB": "raise vm.nr_hugepages",
 }
 
