@@ -105,6 +105,16 @@ const struct cachessd_option *catalog_policy_option(const struct cachessd_policy
 /* Free the plug-in's copied tables once no configuration has them. Its code stays loaded. */
 void plugin_release(struct config_plugin *plugin);
 
+/* The copied table of the policy of this kind that the options name, or NULL if it is built in. */
+struct cachessd_policy *plugin_chosen_policy(struct cachessd_config *config,
+					     enum cachessd_policy_kind kind);
+
+/* plugin_check.c */
+
+/* Whether a plug-in's policy is sound, and its names are free among those that `config` has. */
+int plugin_check_policy(const struct cachessd_config *config, const struct cachessd_policy *policy,
+			struct cachessd_error *error);
+
 /* geometry.c */
 
 /* Derive the capacity or the block count, and check that the flash can back the capacity. */

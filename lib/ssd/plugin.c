@@ -16,87 +16,22 @@ cachessd_plugin_at(const struct cachessd_config *config, size_t index)
 	return index < config->plugin_count ? config->plugins[index]->path : NULL;
 }
 
-/* Names go into KEY=VALUE lists and JSON paths. */
-static bool
-is_word(const char *name)
+struct cachessd_policy *
+plugin_chosen_policy(struct cachessd_config *config, enum cachessd_policy_kind kind)
 {
-	return name != NULL && *name != '\0' && strlen(name) < CACHESSD_WORD_SIZE &&
-	       name[strcspn(name, " \t\n=,#")] == '\0';
-}
+	const char *name =
+		config_text(config, catalog_find_core_option(cachessd_policy_kind_option(kind)));
 
-static int
-check_options(const struct cachessd_policy *policy, struct cachessd_error *error)
-{
-	char text[CACHESSD_VALUE_SIZE];
+	for (uint32_t i = 0; i < config->plugin_count; i++) {
+		for (size_t j = 0; j < config->plugins[i]->count; j++) {
+			struct cachessd_policy *policy = &config->plugins[i]->policies[j];
 
-	for (const struct cachessd_option *row = policy->options; row != NULL && row->name != NULL;
-	     row++) {
-		if (!is_word(row->name) || row->type > CACHESSD_OPTION_WORD || row->help == NULL ||
-		    row->fallback == NULL || row->offset >= policy->state_size ||
-		    (row->type == CACHESSD_OPTION_CHOICE && row->range == NULL)) {
-			return CACHESSD_FAIL(
-				error, -EINVAL,
-				"option %s needs a type, a field within state_size, a default and help",
-				row->name);
-		}
-		if (catalog_find_core_option(row->name) != NULL) {
-			return CACHESSD_FAIL(error, -EINVAL,
-					     "option %s is the drive's own; name it %s.NAME",
-					     row->name, policy->name);
-		}
-		if (config_canonical(row, row->fallback, text, error) != 0) {
-			return -EINVAL;
-		}
-	}
-	return 0;
-}
-
-static int
-check_schemes(const struct cachessd_config *config, const struct cachessd_policy *policy,
-	      struct cachessd_error *error)
-{
-	for (const struct cachessd_profile *row = policy->schemes; row != NULL && row->name != NULL;
-	     row++) {
-		const struct cachessd_profile *other;
-
-		if (!is_word(row->name) || row->summary == NULL || row->settings == NULL) {
-			return CACHESSD_FAIL(
-				error, -EINVAL,
-				"scheme %s needs a one-word name, a summary and settings",
-				row->name);
-		}
-		for (size_t i = 0; (other = cachessd_scheme_at(config, i)) != NULL; i++) {
-			if (strcasecmp(other->name, row->name) == 0) {
-				return CACHESSD_FAIL(error, -EINVAL,
-						     "there is a scheme %s already; rename it",
-						     row->name);
+			if (policy->kind == kind && strcasecmp(policy->name, name) == 0) {
+				return policy;
 			}
 		}
 	}
-	return 0;
-}
-
-static int
-check_policy(const struct cachessd_config *config, const struct cachessd_policy *policy,
-	     struct cachessd_error *error)
-{
-	if (!is_word(policy->name) || policy->summary == NULL ||
-	    policy->kind >= CACHESSD_POLICY_KINDS) {
-		return CACHESSD_FAIL(error, -EINVAL,
-				     "a policy needs a kind, a one-word name and a summary");
-	}
-	if (policy->kind == CACHESSD_POLICY_REPLACE &&
-	    (policy->replace.evict == NULL || policy->replace.insert == NULL ||
-	     policy->replace.remove == NULL)) {
-		return CACHESSD_FAIL(error, -EINVAL,
-				     "policy %s needs evict, insert and remove hooks",
-				     policy->name);
-	}
-	if (catalog_find_policy(config, policy->kind, policy->name, error) != NULL) {
-		return CACHESSD_FAIL(error, -EINVAL, "there is a policy %s already; rename it",
-				     policy->name);
-	}
-	return check_options(policy, error) != 0 ? -EINVAL : check_schemes(config, policy, error);
+	return NULL;
 }
 
 /* Copy as much of a policy as the plug-in has into `policy`, which is zeroed. */
@@ -143,7 +78,7 @@ add_table(struct cachessd_config *config, const char *path, struct cachessd_poli
 		struct cachessd_policy *policy = &plugin->policies[plugin->count];
 
 		if (copy_policy(&table.first[plugin->count], policy, error) != 0 ||
-		    check_policy(config, policy, error) != 0) {
+		    plugin_check_policy(config, policy, error) != 0) {
 			plugin_release(config->plugins[--config->plugin_count]);
 			return -EINVAL;
 		}

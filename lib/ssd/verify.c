@@ -325,6 +325,20 @@ run_once(const struct cachessd_config *config, uint32_t seed, uint32_t requests,
 }
 
 int
+cachessd_verify_drive(const struct cachessd_config *given, uint32_t seed,
+		      struct cachessd_error *settings, struct cachessd_error *error)
+{
+	struct cachessd_config *config = cachessd_config_copy(given);
+	int rc;
+
+	settings->message[0] = '\0';
+	rc = config == NULL ? CACHESSD_FAIL(error, -ENOMEM, "out of memory")
+			    : configure(config, seed, settings, error);
+	cachessd_config_destroy(config);
+	return rc;
+}
+
+int
 cachessd_verify(const struct cachessd_config *given, uint32_t seed, uint32_t requests,
 		struct cachessd_error *error)
 {
@@ -344,7 +358,7 @@ cachessd_verify(const struct cachessd_config *given, uint32_t seed, uint32_t req
 		rc = CACHESSD_FAIL(error, -EIO,
 				   "two runs of the same requests gave different results");
 	}
-	if (rc == -EIO) {
+	if (rc != 0) {
 		cachessd_error_append(error, " (seed %u: %s)", seed, settings.message);
 	}
 	cachessd_config_destroy(config);

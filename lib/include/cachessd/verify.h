@@ -17,4 +17,8 @@
 int cachessd_verify(const struct cachessd_config *config, uint32_t seed, uint32_t requests,
 		    struct cachessd_error *error);
 
+/* Write the drive that `seed` stands for to `settings`, as KEY=VALUE words. No hook runs. */
+int cachessd_verify_drive(const struct cachessd_config *config, uint32_t seed,
+			  struct cachessd_error *settings, struct cachessd_error *error);
+
 #endif
