@@ -35,6 +35,7 @@ typedef int (*bdev_cachessd_edit_fn)(void *arg, struct cachessd_config *config,
  * stands for the only cachessd bdev.
  */
 
+/* The strings in `opts` must last until `done`, which hears of most failures. */
 int bdev_cachessd_create(const struct bdev_cachessd_opts *opts, bdev_cachessd_done_fn done,
 			 void *arg, struct cachessd_error *error);
 
@@ -62,7 +63,7 @@ int bdev_cachessd_set_options(const char *name, bdev_cachessd_edit_fn edit,
 int bdev_cachessd_power_cut(const char *name, bdev_cachessd_done_fn done, void *arg,
 			    struct cachessd_error *error);
 
-/* Whether any drive has ended without storing its buffered data or saving its model. */
+/* Whether any drive has ended without storing all its data or saving its model. */
 bool bdev_cachessd_lost_anything(void);
 
 #endif

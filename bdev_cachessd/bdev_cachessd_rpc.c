@@ -249,7 +249,9 @@ on_created(void *arg, int rc, const struct cachessd_error *error)
 	struct call *call = arg;
 	struct cachessd_error deleted;
 
-	if (bdev_cachessd_start_meter(call->name, reply_name, call, &deleted) != 0) {
+	if (rc != 0) {
+		call_fail(call, rc, error);
+	} else if (bdev_cachessd_start_meter(call->name, reply_name, call, &deleted) != 0) {
 		reply_name(call, rc, error);
 	}
 }

@@ -32,7 +32,7 @@ struct drive_io {
 	struct drive_io *next; /* among a channel's arrivals, or in an inbox */
 	uint8_t parts;	       /* of the model and the store, how many are not done */
 	bool modelled;
-	bool failed;
+	int store_status;
 	struct cachessd_request request;
 	union {
 		struct overlay_job job;
@@ -49,6 +49,7 @@ struct drive_channel {
 	struct drive *drive;
 	struct spdk_poller *poller;
 	uint32_t outstanding;
+	bool on_owner_core;	   /* as of its last poll */
 	struct drive_io *arrivals; /* since the last poll, oldest first */
 	struct drive_io **arrivals_tail;
 	struct store_channel store;
@@ -66,10 +67,12 @@ struct drive {
 	struct store *store;
 	char *store_name; /* as given, for save_config; with `base_name`, one is NULL */
 	char *base_name;
-	struct drive_file *file; /* of a file store */
-	bool stores_directly;	 /* on the submitting thread, rather than through `overlay` */
-	uint64_t start_ticks;	 /* the model's time 0 */
-	uint64_t ns_per_tick;	 /* with TICK_FRACTION_BITS */
+	struct drive_file *file;   /* of a file store */
+	struct creation *creation; /* until it is registered */
+	int save_status;
+	bool stores_directly; /* on the submitting thread, rather than through `overlay` */
+	uint64_t start_ticks; /* the model's time 0 */
+	uint64_t ns_per_tick; /* with TICK_FRACTION_BITS */
 	struct spdk_thread *owner;
 	atomic_uint owner_core;
 	atomic_bool examined; /* other modules have had their look, which the model does not see */
@@ -106,7 +109,18 @@ drive_now_ns(const struct drive *drive)
 	return drive_time_ns(drive, spdk_get_ticks());
 }
 
+static inline bool
+op_zeroes(enum cachessd_op op)
+{
+	return op == CACHESSD_OP_TRIM || op == CACHESSD_OP_WRITE_ZEROES;
+}
+
 /* bdev_cachessd.c */
+
+extern struct spdk_bdev_module g_cachessd_module;
+
+/* Offer a drive that is ready for I/O to the bdev layer. */
+int drive_register(struct drive *drive, struct cachessd_error *error);
 
 /* The drive called `name`, or the only one for NULL. */
 struct drive *drive_find(const char *name, struct cachessd_error *error);
@@ -114,9 +128,21 @@ struct drive *drive_find(const char *name, struct cachessd_error *error);
 /* Refuse a resolved configuration that cannot run against the wall clock. */
 int drive_check_online(const struct cachessd_config *config, struct cachessd_error *error);
 
+/* drive_life.c */
+
+/* End a drive that has no channels left, and tell the bdev layer once it is saved and freed. */
+void drive_stop(struct drive *drive);
+
+/* The module's fini_start and module_fini: wait for the drives being made, and those ending. */
+void drives_finish_making(void);
+void drives_finish_ending(void);
+
 /* storage.c */
 
-/* Make the model and the store that `opts` ask for, and describe the bdev. */
+/*
+ * Make the model and the store that `opts` ask for, and describe the bdev. It can take long, and
+ * needs no SPDK thread. A store on a base bdev is left for the app thread to make.
+ */
 int drive_open_storage(struct drive *drive, const struct bdev_cachessd_opts *opts,
 		       struct cachessd_error *error);
 
@@ -124,6 +150,12 @@ int drive_open_storage(struct drive *drive, const struct bdev_cachessd_opts *opt
 
 /* Send an I/O that the owner is through with back to its channel. */
 void drive_deliver(struct drive_io *io);
+
+/*
+ * Once the model is through with a trim or Write Zeroes, give its `job.store` the range that the
+ * model has trimmed, which a power cut may have cut short. Returns whether there is any.
+ */
+bool drive_fit_trim(struct drive_io *io);
 
 void drive_submit_request(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io);
 int drive_channel_create(void *io_device, void *ctx);

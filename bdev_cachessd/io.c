@@ -7,7 +7,8 @@
 #include "overlay.h"
 #include "recorder.h"
 
-#include "spdk/likely.h"
+#include "cachessd/power.h"
+
 #include "spdk/log.h"
 #include "spdk/nvme_spec.h"
 
@@ -15,6 +16,9 @@
 #define CLOCK_STRIDE 16
 
 #define RESET_POLL_US 100
+
+/* The store_status of a trim that waits for the model, so that a power cut stops both alike. */
+#define STORE_FOLLOWS 1
 
 static __thread bool t_had_io;
 
@@ -61,18 +65,83 @@ on_owner_core(struct drive *drive)
 	       atomic_load_explicit(&drive->owner_core, memory_order_relaxed);
 }
 
+bool
+drive_fit_trim(struct drive_io *io)
+{
+	const struct cachessd_request *request = &io->request;
+	uint64_t unit_bytes = cachessd_device_info(io->channel->drive->model)->unit_bytes;
+	uint64_t start, end;
+
+	if (request->status != -ECANCELED || request->units == 0) {
+		return request->status == 0 && request->length > 0;
+	}
+	start = SPDK_CEIL_DIV(request->offset, unit_bytes);
+	end = spdk_min((request->offset + request->length) / unit_bytes, request->first_unit + 0);
+	if (start >= end) {
+		return false;
+	}
+	io->job.store.offset = start * unit_bytes;
+	io->job.store.length = (end - start) * unit_bytes;
+	io->job.store.fua = false;
+	return true;
+}
+
+static void
+complete_with_status(struct drive_io *io)
+{
+	const struct cachessd_request *request = &io->request;
+	int status = request->status != 0 ? request->status : io->store_status;
+	int sct = SPDK_NVME_SCT_GENERIC, sc = SPDK_NVME_SC_INTERNAL_DEVICE_ERROR;
+
+	if (status == 0) {
+		sc = SPDK_NVME_SC_SUCCESS;
+	} else if (status == -ECANCELED) {
+		sc = SPDK_NVME_SC_ABORTED_POWER_LOSS;
+	} else if (status == -ENOSPC) {
+		sc = SPDK_NVME_SC_CAPACITY_EXCEEDED;
+	} else if (request->status == 0) {
+		sct = SPDK_NVME_SCT_MEDIA_ERROR;
+		sc = request->op == CACHESSD_OP_READ ? SPDK_NVME_SC_UNRECOVERED_READ_ERROR
+						     : SPDK_NVME_SC_WRITE_FAULTS;
+	}
+	spdk_bdev_io_complete_nvme_status(spdk_bdev_io_from_ctx(io), 0, sct, sc);
+}
+
+/* Returns whether the store has now been given the I/O. */
+static bool
+store_follows(struct drive_io *io)
+{
+	if (io->store_status != STORE_FOLLOWS) {
+		return false;
+	}
+	io->store_status = 0;
+	if (!drive_fit_trim(io)) {
+		return false;
+	}
+	io->parts = 1;
+	store_submit_trim(&io->channel->store, &io->job.store);
+	return true;
+}
+
 static inline void
 complete(struct drive_channel *channel, struct drive_io *io, uint64_t now_ns)
 {
+	bool plain = (io->store_status | io->request.status) == 0;
+
+	if (spdk_unlikely(!plain) && store_follows(io)) {
+		return;
+	}
 	if (spdk_likely(io->modelled)) {
 		uint64_t due_ns = io->request.complete_ns;
 
 		cachessd_histogram_add(&channel->lateness, spdk_max(now_ns, due_ns) - due_ns);
-		io->failed |= io->request.status != 0;
 	}
 	channel->outstanding--;
-	spdk_bdev_io_complete(spdk_bdev_io_from_ctx(io), io->failed ? SPDK_BDEV_IO_STATUS_FAILED
-								    : SPDK_BDEV_IO_STATUS_SUCCESS);
+	if (spdk_likely(plain)) {
+		spdk_bdev_io_complete(spdk_bdev_io_from_ctx(io), SPDK_BDEV_IO_STATUS_SUCCESS);
+	} else {
+		complete_with_status(io);
+	}
 }
 
 static void
@@ -84,11 +153,11 @@ part_done(struct drive_io *io)
 }
 
 static void
-on_stored(struct store_io *store_io, bool success)
+on_stored(struct store_io *store_io, int status)
 {
 	struct drive_io *io = SPDK_CONTAINEROF(store_io, struct drive_io, job.store);
 
-	io->failed = !success;
+	io->store_status = status;
 	part_done(io);
 }
 
@@ -112,6 +181,7 @@ model_submit(struct drive *drive, struct drive_io *io)
 			spdk_max(request->arrival_ns, cachessd_device_now(drive->model));
 		if (spdk_unlikely(drive->power_cuts > 0)) {
 			request->status = -ECANCELED;
+			request->units = 0;
 			request->complete_ns = request->arrival_ns;
 			drive_deliver(io);
 			continue;
@@ -188,7 +258,8 @@ channel_poll(void *arg)
 	t_had_io = true;
 	channel->arrivals = NULL;
 	channel->arrivals_tail = &channel->arrivals;
-	if (on_owner_core(drive)) {
+	channel->on_owner_core = on_owner_core(drive);
+	if (channel->on_owner_core) {
 		model_submit(drive, io);
 		busy |= model_poll(drive, channel);
 		drive->polled = true;
@@ -209,6 +280,34 @@ channel_poll(void *arg)
 	return busy ? SPDK_POLLER_BUSY : SPDK_POLLER_IDLE;
 }
 
+/*
+ * Only writes have the NVMe command's dword 12, and of those not the ones that were given a plain
+ * buffer, such as the half of an emulated copy. In the others it is left over from an earlier I/O.
+ */
+static inline bool
+is_fua_write(const struct spdk_bdev_io *bdev_io, enum cachessd_op op)
+{
+	return op == CACHESSD_OP_WRITE &&
+	       (bdev_io->u.bdev.nvme_cdw12.raw & SPDK_NVME_IO_FLAGS_FORCE_UNIT_ACCESS) &&
+	       bdev_io->u.bdev.iovs != &bdev_io->iov;
+}
+
+/* The stream is the host's queue; for an I/O that came from none, it is the core. */
+static inline void
+set_origin(struct cachessd_request *request, const struct spdk_bdev_io *bdev_io,
+	   enum cachessd_op op)
+{
+#ifdef SPDK_BDEV_HAS_IO_ORIGIN
+	if (spdk_likely(bdev_io->origin_queue != 0)) {
+		request->stream = bdev_io->origin_queue;
+		request->fua = bdev_io->origin_fua;
+		return;
+	}
+#endif
+	request->stream = spdk_env_get_current_core();
+	request->fua = is_fua_write(bdev_io, op);
+}
+
 /* The model gets the I/O at the next poll, when its table entries have reached the CPU's cache. */
 static inline void
 start(struct drive_channel *channel, struct spdk_bdev_io *bdev_io, enum cachessd_op op)
@@ -219,10 +318,7 @@ start(struct drive_channel *channel, struct spdk_bdev_io *bdev_io, enum cachessd
 	uint64_t block_bytes = op == CACHESSD_OP_FLUSH ? 0 : drive->bdev.blocklen;
 
 	request->op = op;
-	/* The field is left over from an earlier command unless this one is a write. */
-	request->fua = op == CACHESSD_OP_WRITE &&
-		       (bdev_io->u.bdev.nvme_cdw12.raw & SPDK_NVME_IO_FLAGS_FORCE_UNIT_ACCESS);
-	request->stream = spdk_env_get_current_core();
+	set_origin(request, bdev_io, op);
 	request->offset = bdev_io->u.bdev.offset_blocks * block_bytes;
 	request->length = bdev_io->u.bdev.num_blocks * block_bytes;
 	request->arrival_ns = drive_time_ns(drive, spdk_bdev_io_get_submit_tsc(bdev_io));
@@ -230,7 +326,7 @@ start(struct drive_channel *channel, struct spdk_bdev_io *bdev_io, enum cachessd
 
 	io->channel = channel;
 	io->next = NULL;
-	io->failed = false;
+	io->store_status = 0;
 	io->modelled = atomic_load_explicit(&drive->examined, memory_order_relaxed);
 	io->parts = 1;
 	channel->outstanding++;
@@ -246,15 +342,20 @@ start(struct drive_channel *channel, struct spdk_bdev_io *bdev_io, enum cachessd
 			.done = on_stored,
 		};
 		if (spdk_likely(drive->stores_directly) || !io->modelled) {
-			io->parts++;
-			store_submit(&channel->store, &io->job.store);
+			if (op_zeroes(op)) {
+				io->store_status = STORE_FOLLOWS;
+			} else {
+				io->parts++;
+				store_submit(&channel->store, &io->job.store);
+			}
 		}
 	}
 	if (spdk_unlikely(!io->modelled)) {
+		request->status = 0;
 		drive_deliver(io);
 		return;
 	}
-	if (request->stream == atomic_load_explicit(&drive->owner_core, memory_order_relaxed)) {
+	if (channel->on_owner_core) {
 		cachessd_device_expect(drive->model, request->offset);
 	}
 	*channel->arrivals_tail = io;

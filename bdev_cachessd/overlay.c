@@ -5,7 +5,8 @@
  * open to writes. A read is the store's bytes with the versions laid over them, oldest first.
  *
  * Work for the store runs in order of arrival, and only jobs of one kind run together. So no
- * version leaves under a read, and a flush follows the writes before it.
+ * version leaves under a read, and a flush follows the writes before it. A trim waits for the
+ * jobs before it, but holds up none: whatever overlaps it from then on was in flight with it.
  */
 
 #include "overlay.h"
@@ -13,11 +14,13 @@
 #include "cachessd/power.h"
 
 #include "spdk/log.h"
+#include "spdk/string.h"
 
 #define SECTOR_BYTES 512U
 #define BUCKETS 65536
 #define OPEN UINT64_MAX
 #define MAX_BACKLOG 4096 /* versions that a slow store may owe before writes wait for it */
+#define DMA_UNITS 128U
 
 struct version {
 	struct overlay_job job;
@@ -27,6 +30,7 @@ struct version {
 	uint64_t serial;
 	uint64_t mask;
 	uint64_t unwritten; /* the sectors of `mask` that the store has yet to be given */
+	char *source;	    /* of what the store is given: `bytes`, or a copy for DMA */
 	struct iovec iov;
 	char bytes[];
 };
@@ -37,14 +41,20 @@ struct overlay {
 	uint32_t unit_bytes;
 	void (*deliver)(struct drive_io *io);
 	struct store_channel store;
-	bool opened;
 	STAILQ_HEAD(, overlay_job) jobs;
 	uint32_t running;
 	enum cachessd_op running_op;
+	uint32_t trims;	  /* at the store; they do not count as running */
 	uint32_t count;	  /* of versions */
 	uint32_t backlog; /* of those, the durable ones */
 	uint32_t cuts;
-	bool lost; /* the store refused data that a host believes written */
+	int loss; /* why the store lacks data that a host believes written, or 0 */
+
+	/* SPDK's heap is too small for the versions, so they pass through these units of it. */
+	char *dma;
+	char *dma_free[DMA_UNITS];
+	uint32_t dma_free_count;
+
 	struct versions spares;
 	struct versions buckets[BUCKETS];
 };
@@ -103,30 +113,24 @@ apply(const struct overlay *overlay, struct version *version, const struct drive
 }
 
 static void
-apply_to_all(struct overlay *overlay, const struct drive_io *io)
+apply_to_unit(struct overlay *overlay, const struct drive_io *io, uint32_t unit)
 {
-	const struct cachessd_request *request = &io->request;
 	struct version *version;
 
-	for (uint32_t i = 0; overlay->count > 0 && i < spdk_min(request->units, BUCKETS); i++) {
-		TAILQ_FOREACH (version, &overlay->buckets[(request->first_unit + i) % BUCKETS],
-			       link) {
-			if (version->unit - request->first_unit < request->units) {
-				apply(overlay, version, io,
-				      version->mask & sectors_of(overlay, request, version->unit));
-			}
-		}
+	FOREACH_VERSION (version, overlay, unit) {
+		apply(overlay, version, io,
+		      version->mask & sectors_of(overlay, &io->request, unit));
 	}
 }
 
 static void
-lose(struct overlay *overlay)
+lose(struct overlay *overlay, int status)
 {
-	if (!overlay->lost) {
+	if (overlay->loss == 0) {
 		SPDK_ERRLOG(
 			"buffered data could not be stored; flushes fail until the drive is restarted\n");
+		overlay->loss = status;
 	}
-	overlay->lost = true;
 }
 
 static struct version *
@@ -167,7 +171,7 @@ on_written(void *arg, const struct cachessd_request *request, uint32_t unit)
 	uint64_t mask = sectors_of(arg, request, unit);
 
 	if (version == NULL) {
-		lose(arg);
+		lose(arg, -ENOMEM);
 		return;
 	}
 	version->mask |= mask;
@@ -191,27 +195,30 @@ write_next_run(struct version *version)
 	struct store_io *io = &version->job.store;
 	size_t at = take_run(&version->unwritten, &version->iov.iov_len);
 
-	version->iov.iov_base = version->bytes + at;
+	version->iov.iov_base = version->source + at;
 	io->offset = (uint64_t)version->unit * version->job.overlay->unit_bytes + at;
 	io->length = version->iov.iov_len;
 	store_submit(&version->job.overlay->store, io);
 }
 
 static void
-on_run_stored(struct store_io *io, bool success)
+on_run_stored(struct store_io *io, int status)
 {
 	struct version *version = SPDK_CONTAINEROF(io, struct version, job.store);
 	struct overlay *overlay = version->job.overlay;
 
-	if (!success) {
-		lose(overlay);
+	if (status != 0) {
+		lose(overlay, status);
 	}
 	if (version->unwritten != 0) {
 		write_next_run(version);
-	} else {
-		overlay->running--;
-		retire(overlay, version);
+		return;
 	}
+	if (overlay->dma != NULL) {
+		overlay->dma_free[overlay->dma_free_count++] = version->source;
+	}
+	overlay->running--;
+	retire(overlay, version);
 }
 
 static void
@@ -244,18 +251,37 @@ on_durable(void *arg, uint32_t unit, uint64_t serial)
 }
 
 static void
-on_io_stored(struct store_io *store_io, bool success)
+on_io_stored(struct store_io *store_io, int status)
 {
 	struct drive_io *io = SPDK_CONTAINEROF(store_io, struct drive_io, job.store);
+	const struct cachessd_request *request = &io->request;
 	struct overlay *overlay = io->job.overlay;
 
-	if (success && store_io->op != CACHESSD_OP_FLUSH && store_io->op != CACHESSD_OP_WRITE) {
-		apply_to_all(overlay, io);
+	if (request->op == CACHESSD_OP_READ && status == 0) {
+		for (uint32_t i = 0; overlay->count > 0 && i < request->units; i++) {
+			apply_to_unit(overlay, io, request->first_unit + i);
+		}
 	}
-	io->failed = !success || io->job.cuts != overlay->cuts ||
-		     (overlay->lost && store_io->op == CACHESSD_OP_FLUSH);
-	overlay->running--;
+	if (status == 0 && (request->fua || request->op == CACHESSD_OP_FLUSH)) {
+		status = overlay->loss;
+	}
+	io->store_status = io->job.cuts == overlay->cuts ? status : -ECANCELED;
+	if (op_zeroes(request->op)) {
+		overlay->trims--;
+	} else {
+		overlay->running--;
+	}
 	overlay->deliver(io);
+}
+
+static bool
+needs_store(const struct overlay *overlay, struct drive_io *io)
+{
+	if (op_zeroes(io->request.op)) {
+		return drive_fit_trim(io);
+	}
+	return io->request.status == 0 &&
+	       (io->job.store.op != CACHESSD_OP_WRITE || overlay->backlog >= MAX_BACKLOG);
 }
 
 void
@@ -263,11 +289,10 @@ overlay_finish(struct overlay *overlay, struct drive_io *io)
 {
 	struct overlay_job *job = &io->job;
 
-	if (io->request.fua) {
+	if (io->request.fua && io->request.op == CACHESSD_OP_WRITE) {
 		job->store.op = CACHESSD_OP_FLUSH;
 	}
-	if (io->request.status != 0 ||
-	    (job->store.op == CACHESSD_OP_WRITE && overlay->backlog < MAX_BACKLOG)) {
+	if (!needs_store(overlay, io)) {
 		overlay->deliver(io);
 		return;
 	}
@@ -288,6 +313,35 @@ is_oldest(const struct overlay *overlay, const struct version *version)
 	return other == version;
 }
 
+static bool
+can_store(const struct overlay *overlay, const struct version *version)
+{
+	return is_oldest(overlay, version) && (overlay->dma == NULL || overlay->dma_free_count > 0);
+}
+
+static void
+store_version(struct overlay *overlay, struct version *version)
+{
+	version->source = version->bytes;
+	if (overlay->dma != NULL) {
+		version->source = memcpy(overlay->dma_free[--overlay->dma_free_count],
+					 version->bytes, overlay->unit_bytes);
+	}
+	write_next_run(version);
+}
+
+/* The model has let go of the units that it covers whole, but not of those at its ends. */
+static void
+start_trim(struct overlay *overlay, struct drive_io *io)
+{
+	if (io->request.status == 0) {
+		apply_to_unit(overlay, io, io->request.first_unit);
+		apply_to_unit(overlay, io, io->request.first_unit + io->request.units - 1);
+	}
+	overlay->trims++;
+	store_submit_trim(&overlay->store, &io->job.store);
+}
+
 /* Start the first job if nothing that runs stands in its way. */
 static bool
 start_next(struct overlay *overlay)
@@ -298,16 +352,20 @@ start_next(struct overlay *overlay)
 					  : NULL;
 
 	if ((overlay->running > 0 && job->store.op != overlay->running_op) ||
-	    (version != NULL && !is_oldest(overlay, version))) {
+	    (version != NULL && !can_store(overlay, version))) {
 		return false;
 	}
 	STAILQ_REMOVE_HEAD(&overlay->jobs, link);
+	if (op_zeroes(job->store.op)) {
+		start_trim(overlay, SPDK_CONTAINEROF(job, struct drive_io, job));
+		return true;
+	}
 	overlay->running++;
 	overlay->running_op = job->store.op;
 	if (version != NULL) {
-		write_next_run(version);
+		store_version(overlay, version);
 	} else if (job->store.op == CACHESSD_OP_WRITE) {
-		on_io_stored(&job->store, true); /* it only had to wait its turn */
+		on_io_stored(&job->store, 0); /* it only had to wait its turn */
 	} else {
 		store_submit(&overlay->store, &job->store);
 	}
@@ -319,14 +377,13 @@ overlay_poll(struct overlay *overlay)
 {
 	bool busy = false;
 
-	if (!overlay->opened) {
-		overlay->opened = store_channel_open(&overlay->store, overlay->store.store) == 0;
-	}
-	for (int round = 0; overlay->opened && round < 16; round++) {
+	/* A step of a trim is enough for one poll. */
+	for (int round = 0; round < (overlay->trims > 0 ? 1 : 16); round++) {
 		while (!STAILQ_EMPTY(&overlay->jobs) && start_next(overlay)) {
 			busy = true;
 		}
-		if (overlay->running == 0 || !overlay->store.store->ops->poll(&overlay->store)) {
+		if (overlay->running + overlay->trims == 0 ||
+		    !overlay->store.store->ops->poll(&overlay->store)) {
 			break;
 		}
 		busy = true;
@@ -367,28 +424,61 @@ overlay_drain(struct overlay *overlay)
 bool
 overlay_lost_data(const struct overlay *overlay)
 {
-	return overlay->lost;
+	return overlay->loss != 0;
 }
 
-struct overlay *
-overlay_create(struct drive *drive, void (*deliver)(struct drive_io *io))
+static int
+reach_store(struct overlay *overlay, struct store *store, struct cachessd_error *error)
+{
+	int rc = store_channel_open(&overlay->store, store);
+
+	if (rc != 0) {
+		return CACHESSD_FAIL(
+			error, rc,
+			"the store gives the drive's thread no channel (%s); free some of its queues or descriptors",
+			spdk_strerror(-rc));
+	}
+	if (!store->needs_dma) {
+		return 0;
+	}
+	overlay->dma = spdk_dma_malloc((size_t)DMA_UNITS * overlay->unit_bytes, 4096, NULL);
+	if (overlay->dma == NULL) {
+		return CACHESSD_FAIL(error, -ENOMEM,
+				     "SPDK's heap is full; give the target more with -s");
+	}
+	for (size_t i = 0; i < DMA_UNITS; i++) {
+		overlay->dma_free[overlay->dma_free_count++] =
+			overlay->dma + i * overlay->unit_bytes;
+	}
+	return 0;
+}
+
+int
+overlay_create(struct drive *drive, void (*deliver)(struct drive_io *io), struct overlay **made,
+	       struct cachessd_error *error)
 {
 	struct overlay *overlay = calloc(1, sizeof(*overlay));
+	int rc;
 
 	if (overlay == NULL) {
-		return NULL;
+		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
 	}
 	overlay->unit_bytes = cachessd_device_info(drive->model)->unit_bytes;
 	overlay->deliver = deliver;
-	overlay->store.store = drive->store;
 	STAILQ_INIT(&overlay->jobs);
 	TAILQ_INIT(&overlay->spares);
 	for (uint32_t i = 0; i < BUCKETS; i++) {
 		TAILQ_INIT(&overlay->buckets[i]);
 	}
+	rc = reach_store(overlay, drive->store, error);
+	if (rc != 0) {
+		overlay_destroy(overlay);
+		return rc;
+	}
 	cachessd_device_observe(drive->model, &(struct cachessd_observer){overlay, on_written,
 									  on_captured, on_durable});
-	return overlay;
+	*made = overlay;
+	return 0;
 }
 
 void
@@ -396,12 +486,10 @@ overlay_destroy(struct overlay *overlay)
 {
 	struct version *version, *next;
 
-	if (overlay == NULL) {
-		return;
-	}
 	TAILQ_FOREACH_SAFE (version, &overlay->spares, link, next) {
 		free(version);
 	}
 	store_channel_close(&overlay->store);
+	spdk_dma_free(overlay->dma);
 	free(overlay);
 }

@@ -12,9 +12,10 @@
 #include "drive.h"
 
 /* Put an overlay on the drive's model and store. `deliver` hears of each finished I/O. */
-struct overlay *overlay_create(struct drive *drive, void (*deliver)(struct drive_io *io));
+int overlay_create(struct drive *drive, void (*deliver)(struct drive_io *io),
+		   struct overlay **overlay, struct cachessd_error *error);
 
-/* These run on the owner's own thread. */
+/* These two, like the above, run on the owner's own thread. */
 bool overlay_poll(struct overlay *overlay);
 void overlay_destroy(struct overlay *overlay);
 

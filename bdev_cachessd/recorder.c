@@ -12,6 +12,9 @@
 #define CONTROL_RESERVE 1024 /* of those, kept from requests */
 #define IDLE_SLEEP_US 2000
 
+#define NOT_EXACT                                                                                  \
+	"will not replay exactly: the drive was restored, and a replay starts from a new one, without its mapping and wear"
+
 struct recorder {
 	char *path;
 	FILE *file;
@@ -186,11 +189,15 @@ write_setting(void *arg, const char *key, const char *value)
 }
 
 static void
-write_head(struct recorder *recorder, const struct cachessd_config *config)
+write_head(struct recorder *recorder, const struct cachessd_config *config, bool restored)
 {
 	struct cachessd_record plugin = {.kind = CACHESSD_RECORD_PLUGIN};
 
 	write_record(recorder, &(struct cachessd_record){.kind = CACHESSD_RECORD_RECORDING});
+	if (restored) {
+		SPDK_WARNLOG("the recording %s " NOT_EXACT "\n", recorder->path);
+		fputs("# This recording " NOT_EXACT ".\n", recorder->file);
+	}
 	for (size_t i = 0; (plugin.text = cachessd_plugin_at(config, i)) != NULL; i++) {
 		write_record(recorder, &plugin);
 	}
@@ -239,8 +246,8 @@ recorder_free(struct recorder *recorder, bool discard)
 }
 
 int
-recorder_open(const char *path, const struct cachessd_config *config, struct recorder **made,
-	      struct cachessd_error *error)
+recorder_open(const char *path, const struct cachessd_config *config, bool restored,
+	      struct recorder **made, struct cachessd_error *error)
 {
 	struct recorder *recorder = aligned_alloc(_Alignof(struct recorder), sizeof(*recorder));
 	int failure;
@@ -256,7 +263,7 @@ recorder_open(const char *path, const struct cachessd_config *config, struct rec
 		recorder_free(recorder, false);
 		return -EINVAL;
 	}
-	write_head(recorder, config);
+	write_head(recorder, config, restored);
 	failure = recorder->path == NULL ? ENOMEM : recorder->write_errno;
 	if (failure == 0) {
 		failure = pthread_create(&recorder->thread, NULL, write_loop, recorder);

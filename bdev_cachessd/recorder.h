@@ -13,8 +13,11 @@
 
 struct recorder;
 
-/* Start a recording of a drive with this resolved configuration. It overwrites nothing. */
-int recorder_open(const char *path, const struct cachessd_config *config,
+/*
+ * Start a recording of a drive with this resolved configuration. It overwrites nothing. A drive
+ * that is `restored` has a past that a replay will lack, and the log and the file say so.
+ */
+int recorder_open(const char *path, const struct cachessd_config *config, bool restored,
 		  struct recorder **recorder, struct cachessd_error *error);
 
 /* Write what is left, and the end. */

@@ -4,7 +4,6 @@
 
 #include "drive.h"
 #include "drive_file.h"
-#include "overlay.h"
 
 #include "spdk/string.h"
 
@@ -74,7 +73,7 @@ open_other(struct drive *drive, const struct bdev_cachessd_opts *opts, struct ca
 	describe_bdev(drive, opts->uuid.u.raw);
 	if (opts->base_bdev != NULL) {
 		drive->base_name = strdup(opts->base_bdev);
-		return bdev_store_create(opts->base_bdev, &drive->bdev, &drive->store, error);
+		return 0;
 	}
 	drive->store_name = strdup(store);
 	if (strcmp(store, "none") == 0) {
@@ -96,17 +95,8 @@ drive_open_storage(struct drive *drive, const struct bdev_cachessd_opts *opts,
 	}
 	rc = drive_file_path(opts->store) != NULL ? open_file(drive, opts, error)
 						  : open_other(drive, opts, error);
-	if (rc != 0) {
-		return rc;
-	}
-	drive->stores_directly = !cachessd_device_info(drive->model)->volatile_buffer ||
-				 drive->store->ops->poll == NULL;
-	if (!drive->stores_directly) {
-		drive->overlay = overlay_create(drive, drive_deliver);
-	}
-	if ((drive->store_name == NULL && drive->base_name == NULL) ||
-	    (!drive->stores_directly && drive->overlay == NULL)) {
+	if (rc == 0 && drive->store_name == NULL && drive->base_name == NULL) {
 		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
 	}
-	return 0;
+	return rc;
 }

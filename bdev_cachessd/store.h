@@ -9,6 +9,9 @@
 #include "cachessd/request.h"
 
 #include "spdk/bdev_module.h"
+#include "spdk/likely.h"
+
+#include <stdatomic.h>
 
 struct store_io {
 	STAILQ_ENTRY(store_io) link;
@@ -18,15 +21,19 @@ struct store_io {
 	uint64_t length;
 	struct iovec *iovs;
 	int iov_count;
-	void (*done)(struct store_io *io, bool success);
-	struct store_channel *channel; /* for the store's use */
+	void (*done)(struct store_io *io, int status); /* 0, -ENOSPC or -EIO */
+	struct store_channel *channel;		       /* for the store's use */
 };
+
+STAILQ_HEAD(store_queue, store_io);
 
 /* One thread's way to a store. */
 struct store_channel {
 	struct store *store;
-	STAILQ_HEAD(, store_io) queue; /* not started yet */
+	struct store_queue queue; /* not started yet */
 	void *context;
+	struct store_queue long_trims; /* they take turns, and `step` is part of the first */
+	struct store_io step;
 };
 
 struct store_ops {
@@ -36,11 +43,20 @@ struct store_ops {
 
 	/* Start and finish what it can; returns whether there was any. NULL if it keeps nothing. */
 	bool (*poll)(struct store_channel *channel);
+
+	/*
+	 * Cut a long trim down to its first step, which holds nothing else up for long. The step
+	 * passes over what is zero already, and may have no length.
+	 */
+	void (*first_step)(struct store_channel *channel, struct store_io *trim);
 };
 
 /* Each kind of store starts with this. */
 struct store {
 	const struct store_ops *ops;
+	bool needs_dma;	       /* its buffers must come from SPDK's heap */
+	bool gone;	       /* what it lies on has been removed */
+	atomic_int sync_error; /* of the first flush to fail; all later ones fail too */
 };
 
 int none_store_create(struct store **store, struct cachessd_error *error);
@@ -56,10 +72,29 @@ int bdev_store_create(const char *name, struct spdk_bdev *over, struct store **s
 int store_channel_open(struct store_channel *channel, struct store *store);
 void store_channel_close(struct store_channel *channel);
 
+/* A read, a write or a flush. */
 static inline void
 store_submit(struct store_channel *channel, struct store_io *io)
 {
 	STAILQ_INSERT_TAIL(&channel->queue, io, link);
+}
+
+/* A trim or Write Zeroes, of any length but 0. It uses up `offset` and `length`. */
+void store_submit_trim(struct store_channel *channel, struct store_io *io);
+
+/* The rest is for the stores. */
+
+void store_finish_sync(struct store_channel *channel, struct store_io *io, int status);
+
+/* End an I/O, or turn one that has `fua` into a flush. */
+static inline void
+store_finish(struct store_channel *channel, struct store_io *io, int status)
+{
+	if (spdk_likely(!io->fua && io->op != CACHESSD_OP_FLUSH)) {
+		io->done(io, status);
+	} else {
+		store_finish_sync(channel, io, status);
+	}
 }
 
 static inline struct store_io *

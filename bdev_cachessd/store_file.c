@@ -3,6 +3,9 @@
 /*
  * The file store: a sparse file through io_uring, with a ring for each thread. It goes through
  * the page cache, so a write outlives the process at once and the machine after a flush.
+ *
+ * Linux tells only one fdatasync that data was lost, and another that ran beside it could report
+ * success first. So one runs at a time, for all the flushes that waited on its thread.
  */
 
 #include "store.h"
@@ -11,20 +14,23 @@
 #include "spdk/string.h"
 
 #include <liburing.h>
-#include <stdatomic.h>
 
 #define RING_ENTRIES 512
+#define STEP_BYTES (8ULL << 20) /* of data; the filesystem locks the file while it punches */
 #define PUNCH_HOLE (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE)
 
 struct file_store {
 	struct store store;
 	int fd;
 	atomic_int last_errno; /* so that a full disk is logged once, not for each write */
+	atomic_bool syncing;
 };
 
 struct file_channel {
 	struct io_uring ring;
 	unsigned in_flight;
+	struct store_queue waiting; /* flushes, for the next sync */
+	struct store_queue covered; /* by the one that runs */
 };
 
 static void
@@ -43,6 +49,8 @@ file_open_channel(struct store_channel *channel)
 		free(file);
 		return rc;
 	}
+	STAILQ_INIT(&file->waiting);
+	STAILQ_INIT(&file->covered);
 	channel->context = file;
 	return 0;
 }
@@ -56,23 +64,53 @@ file_close_channel(struct store_channel *channel)
 	free(file);
 }
 
+/* The first data, with any hole before it. */
 static void
-prepare(struct io_uring_sqe *sqe, int fd, struct store_io *io)
+file_first_step(struct store_channel *channel, struct store_io *trim)
 {
-	switch (io->op) {
-	case CACHESSD_OP_READ:
-		io_uring_prep_readv(sqe, fd, io->iovs, io->iov_count, io->offset);
-		break;
-	case CACHESSD_OP_WRITE:
-		io_uring_prep_writev(sqe, fd, io->iovs, io->iov_count, io->offset);
-		break;
-	case CACHESSD_OP_FLUSH:
+	struct file_store *store = SPDK_CONTAINEROF(channel->store, struct file_store, store);
+	off_t data;
+
+	if (trim->length <= STEP_BYTES) {
+		return;
+	}
+	data = lseek(store->fd, (off_t)trim->offset, SEEK_DATA);
+	if (data >= 0 || errno != ENXIO) {
+		uint64_t end = (data < 0 ? trim->offset : (uint64_t)data) + STEP_BYTES;
+
+		/* Were a step to end inside a block, that block would never be freed. */
+		trim->length = spdk_min(trim->length, end - end % STEP_BYTES - trim->offset);
+	}
+}
+
+/* `io` is NULL for a sync. */
+static void
+start(struct file_channel *file, int fd, struct store_io *io)
+{
+	struct io_uring_sqe *sqe = io_uring_get_sqe(&file->ring);
+
+	if (io == NULL) {
 		io_uring_prep_fsync(sqe, fd, IORING_FSYNC_DATASYNC);
-		break;
-	default:
+	} else if (io->op == CACHESSD_OP_READ) {
+		io_uring_prep_readv(sqe, fd, io->iovs, io->iov_count, io->offset);
+	} else if (io->op == CACHESSD_OP_WRITE) {
+		io_uring_prep_writev(sqe, fd, io->iovs, io->iov_count, io->offset);
+	} else {
 		io_uring_prep_fallocate(sqe, fd, PUNCH_HOLE, (off_t)io->offset, (off_t)io->length);
 	}
 	io_uring_sqe_set_data(sqe, io);
+	file->in_flight++;
+}
+
+/* The status of an I/O that failed with this errno. */
+static int
+fail(struct file_store *store, int cause)
+{
+	if (atomic_exchange(&store->last_errno, cause) != cause) {
+		SPDK_ERRLOG("the drive's file fails, and so does the host's I/O: %s\n",
+			    spdk_strerror(cause));
+	}
+	return cause == ENOSPC || cause == EDQUOT || cause == EFBIG ? -ENOSPC : -EIO;
 }
 
 static void
@@ -80,22 +118,28 @@ finish(struct store_channel *channel, struct store_io *io, int result)
 {
 	struct file_store *store = SPDK_CONTAINEROF(channel->store, struct file_store, store);
 	bool moves_data = io->op == CACHESSD_OP_READ || io->op == CACHESSD_OP_WRITE;
+	int status = 0;
 
-	if (result < 0 || (moves_data && (uint64_t)result != io->length)) {
-		/* A regular file gives less only when its disk is full or it has been cut. */
-		int failure = result < 0 ? -result : io->op == CACHESSD_OP_WRITE ? ENOSPC : ENODATA;
-
-		if (atomic_exchange(&store->last_errno, failure) != failure) {
-			SPDK_ERRLOG("the drive's file fails, and so does the host's I/O: %s\n",
-				    spdk_strerror(failure));
-		}
-		io->done(io, false);
-	} else if (io->op == CACHESSD_OP_WRITE && io->fua) {
-		io->op = CACHESSD_OP_FLUSH;
-		store_submit(channel, io);
-	} else {
-		io->done(io, true);
+	if (result < 0) {
+		status = fail(store, -result);
+	} else if (moves_data && (uint64_t)result != io->length) {
+		/* A regular file gives less only when it has no room or has been cut. */
+		status = fail(store, io->op == CACHESSD_OP_WRITE ? ENOSPC : ENODATA);
 	}
+	store_finish(channel, io, status);
+}
+
+static void
+finish_sync(struct store_channel *channel, int result)
+{
+	struct file_channel *file = channel->context;
+	struct store_io *io;
+
+	while ((io = STAILQ_FIRST(&file->covered)) != NULL) {
+		STAILQ_REMOVE_HEAD(&file->covered, link);
+		finish(channel, io, result);
+	}
+	SPDK_CONTAINEROF(channel->store, struct file_store, store)->syncing = false;
 }
 
 static bool
@@ -106,9 +150,19 @@ file_poll(struct store_channel *channel)
 	struct io_uring_cqe *cqe;
 	bool busy = false;
 
-	for (; !STAILQ_EMPTY(&channel->queue) && file->in_flight < RING_ENTRIES;
-	     file->in_flight++) {
-		prepare(io_uring_get_sqe(&file->ring), store->fd, store_take(channel));
+	/* One entry is kept for the sync. */
+	while (!STAILQ_EMPTY(&channel->queue) && file->in_flight < RING_ENTRIES - 1) {
+		struct store_io *io = store_take(channel);
+
+		if (io->op == CACHESSD_OP_FLUSH) {
+			STAILQ_INSERT_TAIL(&file->waiting, io, link);
+		} else {
+			start(file, store->fd, io);
+		}
+	}
+	if (!STAILQ_EMPTY(&file->waiting) && !atomic_exchange(&store->syncing, true)) {
+		STAILQ_CONCAT(&file->covered, &file->waiting);
+		start(file, store->fd, NULL);
 	}
 	/* What the kernel does not take now stays in the ring for the next poll. */
 	if (io_uring_sq_ready(&file->ring) > 0) {
@@ -121,7 +175,11 @@ file_poll(struct store_channel *channel)
 
 		io_uring_cqe_seen(&file->ring, cqe);
 		file->in_flight--;
-		finish(channel, io, result);
+		if (io != NULL) {
+			finish(channel, io, result);
+		} else {
+			finish_sync(channel, result);
+		}
 		busy = true;
 	}
 	return busy;
@@ -131,7 +189,7 @@ int
 file_store_create(int fd, struct store **store, struct cachessd_error *error)
 {
 	static const struct store_ops ops = {file_destroy, file_open_channel, file_close_channel,
-					     file_poll};
+					     file_poll, file_first_step};
 	struct store_channel trial = {0};
 	struct file_store *file;
 	int rc = file_open_channel(&trial);

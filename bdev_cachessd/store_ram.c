@@ -8,11 +8,9 @@
 
 #include "store.h"
 
-#include "spdk/likely.h"
 #include "spdk/string.h"
 #include "spdk/util.h"
 
-#include <stdatomic.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -35,6 +33,7 @@ struct ram_store {
 	void *mapping;
 	size_t mapping_bytes;
 	struct extent *extents;
+	_Atomic uint64_t *in_use; /* a bit for each extent that has pages */
 };
 
 static void
@@ -45,6 +44,7 @@ ram_destroy(struct store *store)
 	if (ram->mapping != MAP_FAILED) {
 		munmap(ram->mapping, ram->mapping_bytes);
 	}
+	free(ram->in_use);
 	free(ram->extents);
 	free(ram);
 }
@@ -76,11 +76,17 @@ unlock(struct extent *extent, unsigned held)
 }
 
 static inline void
-mark_page(struct extent *extent, uint32_t page, bool written)
+mark_page(struct ram_store *ram, uint64_t offset, bool written)
 {
-	if ((extent->written[page / 64] >> page % 64 & 1) != written) {
-		extent->written[page / 64] ^= 1ULL << page % 64;
-		extent->pages += written ? 1 : -1;
+	uint64_t index = offset / EXTENT_BYTES, page = offset % EXTENT_BYTES / PAGE_BYTES;
+	struct extent *extent = &ram->extents[index];
+
+	if ((extent->written[page / 64] >> page % 64 & 1) == written) {
+		return;
+	}
+	extent->written[page / 64] ^= 1ULL << page % 64;
+	if ((written ? extent->pages++ : --extent->pages) == 0) {
+		atomic_fetch_xor(&ram->in_use[index / 64], 1ULL << index % 64);
 	}
 }
 
@@ -144,7 +150,7 @@ write_range(struct ram_store *ram, uint64_t offset, uint64_t end, struct iov_cur
 
 	lock_exclusive(extent);
 	for (uint64_t at = offset - offset % PAGE_BYTES; at < end; at += PAGE_BYTES) {
-		mark_page(extent, at % EXTENT_BYTES / PAGE_BYTES, true);
+		mark_page(ram, at, true);
 	}
 	for (size_t length; (length = end - offset) > 0; offset += length) {
 		const char *from = iov_cursor_take(cursor, &length);
@@ -154,23 +160,54 @@ write_range(struct ram_store *ram, uint64_t offset, uint64_t end, struct iov_cur
 	unlock(extent, WRITER);
 }
 
+/* A page that is not marked as written holds zeros, and is not touched. */
 static void
 zero_range(struct ram_store *ram, uint64_t offset, uint64_t end)
 {
 	struct extent *extent = &ram->extents[offset / EXTENT_BYTES];
+	uint64_t written[SPDK_COUNTOF(extent->written)];
+	bool clean;
 
 	lock_exclusive(extent);
-	if (extent->pages > 0) {
-		for (uint64_t at = SPDK_ALIGN_CEIL(offset, PAGE_BYTES); at + PAGE_BYTES <= end;
-		     at += PAGE_BYTES) {
-			mark_page(extent, at % EXTENT_BYTES / PAGE_BYTES, false);
-		}
-		if (extent->pages > 0 || madvise(ram->bytes + offset - offset % EXTENT_BYTES,
-						 EXTENT_BYTES, MADV_DONTNEED) != 0) {
-			memset(ram->bytes + offset, 0, end - offset);
+	clean = extent->pages == 0;
+	memcpy(written, extent->written, sizeof(written));
+	for (uint64_t at = SPDK_ALIGN_CEIL(offset, PAGE_BYTES); !clean && at + PAGE_BYTES <= end;
+	     at += PAGE_BYTES) {
+		mark_page(ram, at, false);
+	}
+	if (!clean && extent->pages == 0) {
+		clean = madvise(ram->bytes + offset - offset % EXTENT_BYTES, EXTENT_BYTES,
+				MADV_DONTNEED) == 0;
+	}
+	for (uint64_t stop; !clean && offset < end; offset = stop) {
+		uint64_t page = offset % EXTENT_BYTES / PAGE_BYTES;
+
+		stop = spdk_min(end, offset - offset % PAGE_BYTES + PAGE_BYTES);
+		if (written[page / 64] >> page % 64 & 1) {
+			memset(ram->bytes + offset, 0, stop - offset);
 		}
 	}
 	unlock(extent, WRITER);
+}
+
+/* The first extent that has pages. */
+static void
+ram_first_step(struct store_channel *channel, struct store_io *trim)
+{
+	struct ram_store *ram = SPDK_CONTAINEROF(channel->store, struct ram_store, store);
+	uint64_t end = trim->offset + trim->length, index = trim->offset / EXTENT_BYTES;
+
+	while (index * EXTENT_BYTES < end) {
+		uint64_t in_use = ram->in_use[index / 64] >> index % 64;
+
+		if (in_use != 0) {
+			index += __builtin_ctzll(in_use);
+			break;
+		}
+		index += 64 - index % 64;
+	}
+	trim->offset = spdk_min(end, spdk_max(trim->offset, index * EXTENT_BYTES));
+	trim->length = spdk_min(end, (index + 1) * EXTENT_BYTES) - trim->offset;
 }
 
 static inline void
@@ -216,7 +253,7 @@ ram_poll(struct store_channel *channel)
 		struct store_io *io = store_take(channel), *next = STAILQ_FIRST(&channel->queue);
 
 		execute(ram, io, next != NULL && next->op == CACHESSD_OP_READ ? next : io);
-		io->done(io, true);
+		io->done(io, 0);
 	}
 	return count > 0;
 }
@@ -224,7 +261,8 @@ ram_poll(struct store_channel *channel)
 int
 ram_store_create(uint64_t capacity_bytes, struct store **store, struct cachessd_error *error)
 {
-	static const struct store_ops ops = {.destroy = ram_destroy, .poll = ram_poll};
+	static const struct store_ops ops = {
+		.destroy = ram_destroy, .poll = ram_poll, .first_step = ram_first_step};
 	uint64_t extents = SPDK_CEIL_DIV(capacity_bytes, EXTENT_BYTES);
 	struct ram_store *ram = calloc(1, sizeof(*ram));
 
@@ -232,10 +270,11 @@ ram_store_create(uint64_t capacity_bytes, struct store **store, struct cachessd_
 		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
 	}
 	ram->extents = calloc(extents, sizeof(struct extent));
+	ram->in_use = calloc(SPDK_CEIL_DIV(extents, 64), sizeof(*ram->in_use));
 	ram->mapping_bytes = (extents + 1) * EXTENT_BYTES;
 	ram->mapping = mmap(NULL, ram->mapping_bytes, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (ram->mapping == MAP_FAILED || ram->extents == NULL) {
+	if (ram->mapping == MAP_FAILED || ram->extents == NULL || ram->in_use == NULL) {
 		cachessd_error_set(
 			error,
 			"store: cannot reserve the capacity in memory (%s); lower it, or use none",

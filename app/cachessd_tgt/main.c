@@ -6,6 +6,7 @@
 #include "idle.h"
 
 #include "spdk/event.h"
+#include "spdk/module/bdev/nvme.h"
 
 #define FLAG_IDLE 0x1000 /* above SPDK's own */
 
@@ -41,6 +42,17 @@ on_shutdown(void)
 	spdk_app_stop(0);
 }
 
+/* By default SPDK drops them, and a drive's base may be a partition or an array of NVMe drives. */
+static void
+pass_flushes_to_nvme(void)
+{
+	struct spdk_bdev_nvme_opts opts;
+
+	spdk_bdev_nvme_get_opts(&opts, sizeof(opts));
+	opts.enable_flush = true;
+	spdk_bdev_nvme_set_opts(&opts);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -55,6 +67,8 @@ main(int argc, char **argv)
 	if (rc != SPDK_APP_PARSE_ARGS_SUCCESS) {
 		return rc == SPDK_APP_PARSE_ARGS_HELP ? 0 : 2;
 	}
+	signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` only fails */
+	pass_flushes_to_nvme();
 	rc = spdk_app_start(&opts, on_started, NULL);
 	spdk_app_fini();
 	return rc != 0 || bdev_cachessd_lost_anything();

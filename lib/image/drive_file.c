@@ -57,6 +57,12 @@ drive_file_new_uuid(uint8_t uuid[DRIVE_UUID_BYTES], struct cachessd_error *error
 static int
 fail_errno(const char *path, struct cachessd_error *error)
 {
+	if (errno == EFBIG) {
+		return CACHESSD_FAIL(
+			error, -EINVAL,
+			"%s: %s; raise `ulimit -f`, use another filesystem, or lower the capacity",
+			path, strerror(errno));
+	}
 	return CACHESSD_FAIL(error, errno == ENOSPC || errno == EIO ? -EIO : -EINVAL,
 			     "%s: %s; use a path that you can write to, on a disk with room", path,
 			     strerror(errno));

@@ -7,6 +7,7 @@
 
 #include "../../bdev_cachessd/bdev_cachessd.h"
 #include "base/random.h"
+#include "store_test.h"
 #include "ut.h"
 
 #include "spdk/env.h"
@@ -305,6 +306,82 @@ abort_fails_and_reset_drains(void)
 	close_drive();
 }
 
+static int
+barren_init(void)
+{
+	return 0;
+}
+
+static struct spdk_bdev_module g_barren_module = {.name = "barren", .module_init = barren_init};
+
+SPDK_BDEV_MODULE_REGISTER(barren, &g_barren_module)
+
+static int
+barren_destruct(void *ctx)
+{
+	return 0;
+}
+
+static bool
+barren_supports(void *ctx, enum spdk_bdev_io_type type)
+{
+	return true;
+}
+
+static struct spdk_io_channel *
+barren_get_channel(void *ctx)
+{
+	return NULL;
+}
+
+static void
+on_refused(void *arg, int rc, const struct cachessd_error *error)
+{
+	UT_CONTAINS(error == NULL ? NULL : error->message, "no channel");
+	CU_ASSERT(spdk_bdev_get_by_name("ssd") == NULL);
+	UT_EQUAL(spdk_bdev_unregister_by_name("barren", &g_barren_module, step_done, NULL), 0);
+}
+
+static void
+create_on_barren(void *arg)
+{
+	struct cachessd_config *config = cachessd_config_create();
+	struct bdev_cachessd_opts opts = {.name = "ssd", .base_bdev = "barren", .config = config};
+	struct cachessd_error error;
+
+	if (cachessd_config_assign_all(config, CACHESSD_LAYER_SET, QUICK "buffer.volatile=on",
+				       &error) != 0 ||
+	    bdev_cachessd_create(&opts, on_refused, NULL, &error) != 0) {
+		abort();
+	}
+	cachessd_config_destroy(config);
+}
+
+static void
+register_barren(void *arg)
+{
+	static const struct spdk_bdev_fn_table table = {.destruct = barren_destruct,
+							.io_type_supported = barren_supports,
+							.get_io_channel = barren_get_channel};
+	static struct spdk_bdev barren = {.name = "barren",
+					  .blocklen = 512,
+					  .blockcnt = CAPACITY / 512,
+					  .module = &g_barren_module,
+					  .fn_table = &table};
+
+	if (spdk_bdev_register(&barren) != 0 ||
+	    spdk_bdev_wait_for_examine(create_on_barren, NULL) != 0) {
+		abort();
+	}
+}
+
+/* Such as an NVMe drive that has run out of queues. */
+static void
+a_base_that_gives_no_channel_is_refused(void)
+{
+	step(spdk_thread_get_app_thread(), register_barren, NULL);
+}
+
 static void
 exit_thread(void *arg)
 {
@@ -317,7 +394,11 @@ run_tests(void *arg)
 {
 	CU_TestInfo tests[] = {UT_TEST(any_iovec_shape_reads_back_from_either_reactor),
 			       UT_TEST(an_emulated_compare_gets_a_buffer),
-			       UT_TEST(a_block_never_tears), UT_TEST(abort_fails_and_reset_drains),
+			       UT_TEST(a_block_never_tears),
+			       UT_TEST(abort_fails_and_reset_drains),
+			       UT_TEST(a_base_that_gives_no_channel_is_refused),
+			       UT_TEST(a_failed_sync_sticks),
+			       UT_TEST(a_long_trim_takes_a_step_for_each_piece_of_data),
 			       CU_TEST_INFO_NULL};
 	int status;
 

@@ -60,7 +60,7 @@ def test_two_reactors_verify(serve, via):
     assert drive.stop() == 0
     with open("run.csv") as lines:
         streams = {line.split(",")[4] for line in lines if line[0].isdigit()}
-    assert len(streams) == 2
+    assert len(streams) == 4, "one for each job's queue"
 
 
 def test_untouched_and_trimmed_space_is_zeros_and_takes_no_memory(serve):
@@ -96,4 +96,4 @@ def test_the_bdev_interface(runtime):
     flags = ["--no-huge", "--no-pci", "-s", "512", "-m", f"[{TWO_CORES}]", "--num-trace-entries=0"]
     environment = os.environ | {"RUNTIME_DIRECTORY": str(runtime)}
     done = run(SANITIZED.with_name("bdev_test"), *flags, "--disable-cpumask-locks", env=environment)
-    assert "tests 4 4 4 0" in " ".join(done.stdout.split())
+    assert "tests 7 7 7 0" in " ".join(done.stdout.split())

@@ -14,10 +14,11 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import CACHESSD, GIB, KIB, MIB, ROOT, SMALL, RpcError, refusal, sets, wait_for
+from harness import CACHESSD, GIB, KIB, MIB, ROOT, SMALL, refusal, run, sets, wait_for
 from nvme_host import Host, NvmeError
 
 FILE = "--store=file:drive.img"
+CAPACITY_EXCEEDED = "0x4081"  # with Do Not Retry
 
 
 def files():
@@ -208,7 +209,7 @@ def test_a_full_disk_is_an_io_error(serve, volatile):
     with Host(drive.port) as host:
         host.write(0, early)
         host.flush()
-        with pytest.raises(NvmeError):
+        with pytest.raises(NvmeError, match=CAPACITY_EXCEEDED):
             host.write(MIB, b"x" * MIB)
             host.flush()
         assert host.read(0, len(early)) == early
@@ -219,45 +220,16 @@ def test_a_full_disk_is_an_io_error(serve, volatile):
     assert drive.stop() == (volatile == "on"), "only a volatile buffer had data to lose"
 
 
-def export(target, **params):
-    target.call("bdev_cachessd_create", name="ssd", **params)
-    target.export("ssd")
+def test_a_limit_on_file_size_is_an_error_like_any_other(serve):
+    limit = ["prlimit", f"--fsize={MIB}"]
+    done = run(*limit, CACHESSD, "serve", "--tcp=0", FILE, *sets(SMALL), status=2)
+    assert "raise `ulimit -f`" in done.stderr and os.listdir() == []
 
-
-def test_over_another_bdev(target):
-    tgt = target()
-    tgt.call("bdev_malloc_create", name="base", num_blocks=64 * MIB // 512, block_size=512)
-    with pytest.raises(RpcError, match="smaller than the drive; use capacity=65536KiB"):
-        export(tgt, base_bdev="base", preset="fast")
-    export(tgt, base_bdev="base")
-    assert tgt.stats()["capacity_bytes"] == 64 * MIB
-    with pytest.raises(RpcError, match="cannot claim 'base'"):
-        tgt.call("bdev_cachessd_create", name="second", base_bdev="base")
-    tgt.fio("--name=a", "--rw=randwrite", "--size=8m", "--verify=crc32c", "--fsync=32", via="tcp")
-
-    job = ["--name=a", "--rw=randrw", "--iodepth=32", "--time_based", "--runtime=60"]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    seen = tgt.stats()["host"]["reads"]
-    with subprocess.Popen(tgt.fio_command(*job, via="tcp"), **quiet) as fio:
-        try:
-            wait_for(lambda: tgt.stats()["host"]["reads"] > seen + 100, "the load")
-            tgt.call("bdev_malloc_delete", name="base")
-            assert tgt.call("bdev_get_bdevs") == []
-        finally:
-            fio.kill()
-
-
-def test_a_slow_store_shows_as_lateness(target):
-    tgt = target()
-    tgt.call("bdev_malloc_create", name="base", num_blocks=64 * MIB // 512, block_size=512)
-    kinds = ("avg_read", "p99_read", "avg_write", "p99_write")
-    times = {f"{kind}_latency": 20000 for kind in kinds}
-    tgt.call("bdev_delay_create", name="slow", base_bdev_name="base", **times)
-    export(tgt, base_bdev="slow")
-    with Host(tgt.port) as host:
-        host.read(0, 4096)
-    stats = tgt.stats()
-    assert stats["latency_us"]["read"]["max"] == 60.12
-    assert stats["live"]["lateness_us"]["max"] > 19900
-    saved = tgt.call("framework_get_config", name="bdev")
-    assert "slow" in [entry.get("params", {}).get("base_bdev") for entry in saved]
+    assert serve(FILE, *sets(SMALL)).stop() == 0
+    drive = serve(FILE, within=limit)
+    assert f"writes past byte {MIB} will fail" in drive.log()
+    with Host(drive.port) as host:
+        with pytest.raises(NvmeError, match=CAPACITY_EXCEEDED):
+            host.write(MIB, b"x" * 512)
+        host.write(0, b"y" * 512)
+        assert host.read(0, 512) == b"y" * 512

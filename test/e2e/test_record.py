@@ -19,6 +19,7 @@ from harness import (
     sets,
     wait_for,
 )
+from nvme_host import Host
 
 STEADY = SMALL + "ftl.precondition=steady "
 
@@ -104,6 +105,33 @@ def test_schemes_and_times_change_under_load(serve):
     live = assert_replay_equals_live(drive)
     assert live["host"]["writes"] == report["write"]["total_ios"]
     assert live["config"]["nand.read"] == f"{len(online_schemes())}us"
+
+
+def test_a_stream_is_a_queue_of_a_host(serve):
+    drive = serve(*sets(SMALL), "--record=run.csv")
+    expected = []
+    with Host(drive.port, queues=2) as first, Host(drive.port) as second:
+        for host, number in ((first, 2), (second, 1), (first, 1)):
+            host.io = host.queues[number - 1]
+            host.write(0, host.read(0, 512))
+            host.trim(0, 4096)
+            host.flush()
+            expected += [host.admin.controller * 65536 + number] * 4
+    assert_replay_equals_live(drive)
+    with open("run.csv") as lines:
+        assert [int(line.split(",")[4]) for line in lines if line[0].isdigit()] == expected
+
+
+def test_a_recording_of_a_restored_drive_says_that_it_is_not_exact(serve):
+    for name, restored in (("new.csv", False), ("restored.csv", True)):
+        drive = serve("--store=file:drive.img", *sets(SMALL), f"--record={name}")
+        with Host(drive.port) as host:
+            host.read(0, 512)
+        assert drive.stop() == 0
+        with open(name) as recording:
+            for text in (drive.log(), recording.read()):
+                assert ("will not replay exactly" in text) == restored
+        assert cachessd_json("replay", name)["host"]["reads"] == 1
 
 
 def test_a_refused_change_changes_nothing(serve):

@@ -3,10 +3,12 @@
 
 import json
 import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import GIB, MIB, ROOT, TWO_CORES, RpcError, run, spdk_dir
+from harness import GIB, MIB, ROOT, TWO_CORES, RpcError, refusal, run, spdk_dir, wait_for
 from test_cli import BAD_SETTINGS
 
 
@@ -31,6 +33,10 @@ def test_the_plug_in_and_a_saved_configuration(target):
     assert stats["capacity_bytes"] == 512 * MIB
     assert stats["config"]["buffer.admit"] == "procache"
     assert stats["host"]["reads"] == 0, "the search for partitions must not count"
+    for command in (["stats"], ["top", "--count=1"], ["set", "nand.read=1us"], ["power-cut"]):
+        assert "give --bdev NAME (name, in an RPC) with one of a b" in refusal(
+            *command, "--rpc", first.rpc
+        )
     saved = rpc_py(first, "save_config")
     Path("saved.json").write_text(saved)
 
@@ -81,3 +87,50 @@ def test_drives_take_the_reactors_in_turn(target):
         tgt.call("bdev_cachessd_get_stats", name=name)
     for reactor in tgt.call("framework_get_reactors")["reactors"]:
         assert len({thread["name"] for thread in reactor["lw_threads"]} & set("ab")) == 1
+
+
+def is_open(tgt, name):
+    return any(
+        path.resolve().name == name for path in Path(f"/proc/{tgt.process.pid}/fd").iterdir()
+    )
+
+
+def test_a_slow_start_holds_up_nothing_and_outlasts_a_stop(target):
+    """The marker of unclean stops is a pipe, so the start lasts until the test opens it."""
+    tgt = target()
+    params = {"name": "a", "store": "file:drive.img", "options": {"capacity": "64MiB"}}
+    tgt.call("bdev_cachessd_create", **params)
+    tgt.call("bdev_cachessd_delete", name="a")
+    saved = Path("drive.img.state").read_bytes()
+    os.mkfifo("drive.img.running")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(tgt.call, "bdev_cachessd_create", **params)
+        try:
+            wait_for(lambda: is_open(tgt, "drive.img"), "the start to begin")
+            assert tgt.call("bdev_cachessd_create", name="b", options=params["options"]) == "b"
+            with pytest.raises(RpcError, match="in use; choose another"):
+                tgt.call("bdev_cachessd_create", name="a")
+            tgt.process.send_signal(signal.SIGTERM)
+        finally:
+            Path("drive.img.running").write_text("")
+        assert tgt.process.wait(60) == 0, tgt.log()
+    assert sorted(os.listdir()) == ["drive.img", "drive.img.state"]
+    assert Path("drive.img.state").read_bytes() != saved, "it ran, and was saved"
+
+
+def test_a_slow_save_holds_up_nothing(target):
+    """The new state is a pipe, so the save lasts until the test reads it, and then fails."""
+    tgt = target()
+    for name, store in (("a", "file:drive.img"), ("b", "ram")):
+        tgt.call("bdev_cachessd_create", name=name, store=store, options={"capacity": "64MiB"})
+    os.mkfifo("drive.img.state.new")
+    with ThreadPoolExecutor() as pool:
+        deleted = pool.submit(tgt.call, "bdev_cachessd_delete", name="a")
+        try:
+            wait_for(lambda: "a" not in threads(tgt), "the drive to stop")
+            assert tgt.call("bdev_cachessd_get_stats")["capacity_bytes"] == 64 * MIB
+            assert not deleted.done()
+        finally:
+            assert Path("drive.img.state.new").read_bytes()
+        assert isinstance(deleted.exception(), RpcError)
+    assert tgt.stop() == 1
