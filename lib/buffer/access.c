@@ -25,8 +25,11 @@ command_release(struct buffer *buffer, struct command *command)
 	}
 	if (request_of(command)->op == CACHESSD_OP_READ) {
 		delay_ns += MAX(command->ready_ns, now_ns) - now_ns;
-	} else if (command->buffered) {
-		delay_ns += buffer_write_access_ns(buffer->config);
+	} else if (command->buffered > 0) {
+		delay_ns += likely(!buffer_is_nvm(buffer->config))
+				    ? buffer->config->access_ns
+				    : nvm_book(buffer, request_of(command)->first_unit,
+					       command->buffered, buffer->config->write_access_ns);
 	}
 	buffer->done(command, delay_ns);
 }
@@ -91,7 +94,12 @@ gather(struct buffer *buffer, struct command *command, uint32_t unit, uint64_t m
 		check_read(buffer, unit, mask);
 	}
 	if (valid != 0) {
-		command->ready_ns = buffer->events->now_ns + buffer->config->access_ns;
+		uint64_t delay_ns = buffer->config->access_ns;
+
+		if (unlikely(buffer_is_nvm(buffer->config))) {
+			delay_ns = nvm_book(buffer, unit, 1, delay_ns);
+		}
+		command->ready_ns = MAX(command->ready_ns, buffer->events->now_ns + delay_ns);
 	}
 	if ((mask & ~valid) == 0) {
 		return;
@@ -121,6 +129,27 @@ read_resident(struct buffer *buffer, struct command *command, uint32_t unit, uin
 	slot_hit(buffer, index, &access);
 }
 
+/* Under buffer.memory=evictor, `command` waits for whatever is evicted from here on. */
+static inline void
+begin_evicting(struct buffer *buffer, struct command *command)
+{
+	buffer->memory.evictor = buffer->config->memory == BUFFER_EVICTOR ? command : NULL;
+}
+
+static inline void
+end_evicting(struct buffer *buffer)
+{
+	buffer->memory.evictor = NULL;
+}
+
+static inline void
+wait_for_memory(struct buffer *buffer, struct command *command, uint32_t slot)
+{
+	if (buffer->slots[slot].flags & SLOT_WAITS) {
+		memory_wait(buffer, slot, command);
+	}
+}
+
 /* Returns false if the unit gets no slot. Zeros that come from nowhere are not worth one. */
 static bool
 read_allocating(struct buffer *buffer, struct command *command, uint32_t unit, uint64_t mask)
@@ -130,13 +159,18 @@ read_allocating(struct buffer *buffer, struct command *command, uint32_t unit, u
 	uint32_t slot;
 
 	if (buffer->slot_count == 0 ||
-	    (!ftl_on_flash(buffer->ftl, unit) && find_destage(buffer, unit) == NULL) ||
-	    !slot_wanted(buffer, &access)) {
+	    (!ftl_on_flash(buffer->ftl, unit) && find_destage(buffer, unit) == NULL)) {
 		return false;
 	}
-	slot = slot_take(buffer, &access);
+	begin_evicting(buffer, command);
+	slot = slot_wanted(buffer, &access) ? slot_take(buffer, &access) : CACHESSD_NONE;
+	end_evicting(buffer);
+	if (slot == CACHESSD_NONE) {
+		return false;
+	}
 	gather(buffer, command, unit, mask, slot);
 	slot_insert(buffer, slot, &access);
+	wait_for_memory(buffer, command, slot);
 	return true;
 }
 
@@ -147,12 +181,34 @@ count_read_miss(struct buffer *buffer, struct command *command)
 	request_of(command)->misses++;
 }
 
+/* Hold a FUA command until all that the buffer has of `unit` is on flash. */
+static NOINLINE void
+commit(struct buffer *buffer, struct command *command, uint32_t unit, uint32_t slot)
+{
+	struct destage *destage = slot != CACHESSD_NONE && buffer->slots[slot].dirty != 0
+					  ? slot_clean(buffer, slot, CACHESSD_NONE)
+					  : find_destage(buffer, unit);
+
+	if (destage != NULL) {
+		destage_wait(destage, command);
+	}
+}
+
+static inline bool
+must_commit(const struct buffer *buffer, const struct cachessd_request *request)
+{
+	return unlikely(request->fua) && buffer->config->is_volatile;
+}
+
 static NOINLINE void
 read_through_buffer(struct buffer *buffer, struct command *command, uint32_t unit)
 {
 	uint64_t mask = sector_mask(buffer, request_of(command), unit);
 	uint32_t slot = find_slot(buffer, unit);
 
+	if (must_commit(buffer, request_of(command))) {
+		commit(buffer, command, unit, slot);
+	}
 	if (slot != CACHESSD_NONE) {
 		read_resident(buffer, command, unit, mask, slot);
 		return;
@@ -217,7 +273,7 @@ write_slot(struct buffer *buffer, struct command *command, uint32_t index, uint6
 	cachessd_list_append(&buffer->dirty, buffer->links, index);
 	slot->valid |= mask;
 	slot->dirty |= mask;
-	command->buffered = true;
+	command->buffered++;
 	if (unlikely(buffer->check != NULL)) {
 		check_write(buffer, slot->unit, check_slot_tags(buffer, index), mask);
 	}
@@ -239,13 +295,19 @@ write_unit(struct buffer *buffer, struct command *command, uint32_t unit, uint64
 	const struct cachessd_access access = describe(request, unit, CACHESSD_CAUSE_WRITE);
 	uint32_t slot = find_slot(buffer, unit);
 	bool enters = admitted(buffer, &access, slot != CACHESSD_NONE);
-	bool new_to_policy = slot == CACHESSD_NONE || in_partition(buffer, slot);
+	bool new_to_policy = slot == CACHESSD_NONE || in_partition(buffer, slot), hit = true;
 
 	if (enters && new_to_policy) {
+		begin_evicting(buffer, command);
 		enters = slot_wanted(buffer, &access);
 		slot = find_slot(buffer, unit); /* which the policy may have evicted */
+		if (enters && slot == CACHESSD_NONE) {
+			slot = slot_take(buffer, &access);
+			hit = false;
+		}
+		end_evicting(buffer);
 	}
-	if (enters && slot != CACHESSD_NONE) {
+	if (enters && hit) {
 		buffer->stats.write_hits++;
 	} else {
 		buffer->stats.write_misses++;
@@ -257,9 +319,6 @@ write_unit(struct buffer *buffer, struct command *command, uint32_t unit, uint64
 		return;
 	}
 
-	if (slot == CACHESSD_NONE) {
-		slot = slot_take(buffer, &access);
-	}
 	report_written(buffer, request, unit);
 	write_slot(buffer, command, slot, mask);
 	if (new_to_policy) {
@@ -268,10 +327,10 @@ write_unit(struct buffer *buffer, struct command *command, uint32_t unit, uint64
 		slot_hit(buffer, slot, &access);
 	}
 
-	if (unlikely(request->fua) && buffer->config->is_volatile) {
-		destage_wait(slot_clean(buffer, slot, CACHESSD_NONE), command);
-	} else if (buffer->slots[slot].gate != NULL) {
-		destage_wait(buffer->slots[slot].gate, command);
+	if (must_commit(buffer, request)) {
+		commit(buffer, command, unit, slot);
+	} else {
+		wait_for_memory(buffer, command, slot);
 	}
 }
 
@@ -297,20 +356,18 @@ unit_discard(struct buffer *buffer, uint32_t unit)
 	}
 }
 
-static NOINLINE void
-trim_unit(struct buffer *buffer, uint32_t unit)
-{
-	unit_discard(buffer, unit);
-	ftl_trim(buffer->ftl, unit);
-	if (unlikely(buffer->check != NULL)) {
-		check_trim(buffer, unit);
-	}
-}
-
 /* With policy.charge_space, slots go to metadata as it grows. One is always left. */
 static void
-measure_metadata(struct buffer *buffer)
+measure_metadata(struct buffer *buffer, const struct cachessd_request *request)
 {
+	/* To the policy, this is like making room for the request's first unit. */
+	const struct cachessd_access access = {
+		.unit = request->first_unit,
+		.cause = request->op == CACHESSD_OP_READ ? CACHESSD_CAUSE_READ
+							 : CACHESSD_CAUSE_WRITE,
+		.request = request,
+		.label = {CACHESSD_NEVER, CACHESSD_NEVER},
+	};
 	uint64_t bytes = 0;
 
 	for (int kind = 0; buffer->config->charge_space && kind < CACHESSD_POLICY_KINDS; kind++) {
@@ -318,7 +375,8 @@ measure_metadata(struct buffer *buffer)
 	}
 	buffer->usable = buffer->slot_count - MIN(DIV_ROUND_UP(bytes, 1ULL << buffer->unit_shift),
 						  buffer->slot_count - 1);
-	destage_set_watermarks(buffer);
+	eager_set_watermarks(buffer);
+	slots_shrink(buffer, &access);
 }
 
 static NOINLINE void
@@ -326,7 +384,7 @@ announce(struct buffer *buffer, const struct cachessd_request *request)
 {
 	if (buffer->usable != buffer->slot_count ||
 	    (buffer->config->charge_space && buffer->slot_count > 0)) {
-		measure_metadata(buffer);
+		measure_metadata(buffer, request);
 	}
 	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
 		const struct policy *policy = buffer->policies[kind];
@@ -345,21 +403,36 @@ can_go_on(const struct buffer *buffer, bool reading)
 	       (reading ? buffer->fetches.used : buffer->destages.used) < BUFFER_MAX_IN_FLIGHT;
 }
 
-/* A trim leaves a partly covered unit alone; Write Zeroes has to write it. */
 static NOINLINE FLATTEN void
-change_unit(struct buffer *buffer, struct command *command, uint32_t unit)
+write_part(struct buffer *buffer, struct command *command, uint32_t unit)
+{
+	write_unit(buffer, command, unit, sector_mask(buffer, request_of(command), unit));
+}
+
+/* A trim leaves a partly covered unit alone; Write Zeroes has to write it. */
+static NOINLINE void
+zero_edges(struct buffer *buffer, struct command *command)
 {
 	const struct cachessd_request *request = request_of(command);
-	uint64_t mask = sector_mask(buffer, request, unit);
 
-	if (unlikely(request->op != CACHESSD_OP_WRITE) && mask == buffer->full_mask) {
-		trim_unit(buffer, unit);
-	} else if (request->op != CACHESSD_OP_TRIM) {
-		write_unit(buffer, command, unit, mask);
+	for (uint32_t i = 0; i < MIN(request->units, 2U); i++) {
+		uint32_t unit = request->first_unit + i * (request->units - 1);
+
+		if (sector_mask(buffer, request, unit) != buffer->full_mask) {
+			write_part(buffer, command, unit);
+		}
 	}
 }
 
-/* Take the command as far as it goes. Returns true once every unit is issued. */
+/* Whether a command that changes units may begin. A write must not fall to an earlier trim. */
+static NOINLINE bool
+may_change(struct buffer *buffer, const struct cachessd_request *request)
+{
+	return request->op == CACHESSD_OP_TRIM || request->op == CACHESSD_OP_FLUSH ||
+	       (can_go_on(buffer, false) && !trim_precedes(buffer, request));
+}
+
+/* Take the command as far as it goes. Returns true once it is ready for issued(). */
 static ALWAYS_INLINE bool
 proceed(struct buffer *buffer, struct command *command, bool reading)
 {
@@ -368,13 +441,25 @@ proceed(struct buffer *buffer, struct command *command, bool reading)
 	uint64_t charged_ns = buffer->charged_ns;
 
 	if (!command->begun) {
+		if (!reading &&
+		    unlikely(request->op != CACHESSD_OP_WRITE ||
+			     !STAILQ_EMPTY(&buffer->trims.queue)) &&
+		    !may_change(buffer, request)) {
+			return false;
+		}
 		command->begun = true;
 		if (unlikely(buffer->announcing)) {
 			announce(buffer, request);
 		}
 	}
+	if (!reading && unlikely(request->op != CACHESSD_OP_WRITE)) {
+		if (request->op == CACHESSD_OP_WRITE_ZEROES) {
+			zero_edges(buffer, command);
+		}
+		unit = end;
+	}
 	for (; unit < end && can_go_on(buffer, reading); unit++) {
-		(reading ? read_unit : change_unit)(buffer, command, unit);
+		(reading ? read_unit : write_part)(buffer, command, unit);
 	}
 	if (unlikely(buffer->predicting) && unit == end) {
 		const struct policy *prefetcher = buffer->policies[CACHESSD_POLICY_PREFETCH];
@@ -385,6 +470,17 @@ proceed(struct buffer *buffer, struct command *command, bool reading)
 	command->next_unit = unit;
 	command->charged_ns += buffer->charged_ns - charged_ns;
 	return unit == end;
+}
+
+/* The command has been through proceed(), and is in no queue. */
+static ALWAYS_INLINE void
+issued(struct buffer *buffer, struct command *command, bool reading)
+{
+	if (reading || likely(request_of(command)->op == CACHESSD_OP_WRITE)) {
+		command_release(buffer, command);
+	} else {
+		trim_begin(buffer, command);
+	}
 }
 
 static NOINLINE void
@@ -403,7 +499,7 @@ transfer(struct buffer *buffer, struct command *command, bool reading)
 	struct command_queue *stalled = reading ? &buffer->stalled_reads : &buffer->stalled_writes;
 
 	if (likely(STAILQ_EMPTY(stalled) && proceed(buffer, command, reading))) {
-		command_release(buffer, command);
+		issued(buffer, command, reading);
 	} else {
 		STAILQ_INSERT_TAIL(stalled, command, link);
 	}
@@ -414,10 +510,10 @@ buffer_submit(struct buffer *buffer, struct command *command)
 {
 	enum cachessd_op op = request_of(command)->op;
 
-	command->next_unit = request_of(command)->first_unit;
 	command->pending = 1;
 	command->ready_ns = command->charged_ns = 0;
-	command->begun = command->buffered = false;
+	command->buffered = 0;
+	command->begun = false;
 
 	if (op == CACHESSD_OP_READ) {
 		transfer(buffer, command, true);
@@ -431,9 +527,10 @@ buffer_submit(struct buffer *buffer, struct command *command)
 static NOINLINE void
 resume(struct buffer *buffer, struct command_queue *stalled)
 {
-	while (!STAILQ_EMPTY(stalled) &&
-	       proceed(buffer, STAILQ_FIRST(stalled), stalled == &buffer->stalled_reads)) {
-		command_release(buffer, command_pop(stalled));
+	bool reading = stalled == &buffer->stalled_reads;
+
+	while (!STAILQ_EMPTY(stalled) && proceed(buffer, STAILQ_FIRST(stalled), reading)) {
+		issued(buffer, command_pop(stalled), reading);
 	}
 }
 
@@ -445,10 +542,11 @@ buffer_settle(struct buffer *buffer)
 		resume(buffer, &buffer->stalled_reads);
 		resume(buffer, &buffer->stalled_writes);
 	}
-	if (unlikely(buffer->dirty.count > buffer->dirty_high)) {
-		buffer->cleaning = true;
+	if (buffer->memory.waiting > 0) {
+		memory_grant(buffer);
 	}
-	if (buffer->cleaning && buffer->destages.used < buffer->clean_depth) {
-		destage_eagerly(buffer);
+	if ((buffer->eager.busy || unlikely(buffer->dirty.count > buffer->eager.high)) &&
+	    buffer->destages.used < buffer->eager.depth) {
+		eager_work(buffer);
 	}
 }

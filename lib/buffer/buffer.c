@@ -15,8 +15,10 @@ buffer_init(struct buffer *buffer, const struct buffer_config *config, struct ft
 {
 	uint64_t unit_bytes = ftl->config->unit_bytes;
 	uint32_t slots = (uint32_t)(config->size_bytes / unit_bytes);
-	/* A write may start below the limit, and then every dirty slot may be destaged at once. */
-	uint32_t destages = BUFFER_MAX_IN_FLIGHT + slots + 1;
+	/* Two units may be written below the limit, and then every dirty slot be destaged at once.
+	 */
+	uint32_t destages = BUFFER_MAX_IN_FLIGHT + slots + 2;
+	uint32_t banks = config->banks != 0 ? config->banks : ftl->nand->die_count;
 
 	*buffer = (struct buffer){
 		.config = config,
@@ -27,27 +29,40 @@ buffer_init(struct buffer *buffer, const struct buffer_config *config, struct ft
 		.full_mask = UINT64_MAX >> (64 - unit_bytes / SECTOR_BYTES),
 		.slot_count = slots,
 		.usable = slots,
+		.fill = slots,
 		.slots = table_alloc(slots, sizeof(struct slot)),
 		.bits = table_alloc(ftl->config->units / 64 + 3, sizeof(struct unit_bits)),
 		.links = table_alloc(slots, sizeof(struct cachessd_link)),
+		.sorted = calloc(slots + 1, sizeof(uint32_t)),
+		.memory.links = calloc(slots + 1, sizeof(struct cachessd_link)),
+		.eager.plan = calloc(BUFFER_MAX_VICTIMS, sizeof(uint32_t)),
+		.bank_count = banks,
+		.bank_free_ns = calloc(banks, sizeof(uint64_t)),
+		.trims.occupied =
+			calloc(ftl->config->units / REGION_UNITS / 64 + 1, sizeof(uint64_t)),
 		.seed = seed,
 		.failure = failure,
 	};
 	cachessd_list_init(&buffer->free);
-	cachessd_list_init(&buffer->draining);
 	cachessd_list_init(&buffer->partition);
 	cachessd_list_init(&buffer->dirty);
+	cachessd_list_init(&buffer->memory.hosts);
+	cachessd_list_init(&buffer->memory.prefetches);
+	TAILQ_INIT(&buffer->memory.unhurried);
 	TAILQ_INIT(&buffer->in_flight);
 	STAILQ_INIT(&buffer->stalled_reads);
 	STAILQ_INIT(&buffer->stalled_writes);
 	STAILQ_INIT(&buffer->flushes);
+	STAILQ_INIT(&buffer->trims.queue);
 
 	if (buffer->slots == NULL || buffer->bits == NULL || buffer->links == NULL ||
+	    buffer->sorted == NULL || buffer->memory.links == NULL || buffer->eager.plan == NULL ||
+	    buffer->bank_free_ns == NULL || buffer->trims.occupied == NULL ||
 	    roster_init(&buffer->slot_of, slots) != 0 ||
 	    roster_init(&buffer->destage_of, destages) != 0 ||
 	    pool_init(&buffer->destages, destages, sizeof(struct destage)) != 0 ||
 	    pool_init(&buffer->fetches, BUFFER_MAX_IN_FLIGHT, sizeof(struct fetch)) != 0 ||
-	    pool_init(&buffer->waiters, BUFFER_MAX_IN_FLIGHT, sizeof(struct waiter)) != 0) {
+	    pool_init(&buffer->waiters, destages + 4, sizeof(struct waiter)) != 0) {
 		return -ENOMEM;
 	}
 	for (uint32_t slot = 0; slot < slots; slot++) {
@@ -55,6 +70,22 @@ buffer_init(struct buffer *buffer, const struct buffer_config *config, struct ft
 		cachessd_list_append(&buffer->free, buffer->links, slot);
 	}
 	return ftl->tags == NULL ? 0 : check_create(buffer);
+}
+
+void
+buffer_note_mapped(struct buffer *buffer)
+{
+	const struct ftl *ftl = buffer->ftl;
+
+	if (ftl_is_empty(ftl)) {
+		return;
+	}
+	for (uint64_t unit = 0; unit < ftl->config->units; unit++) {
+		if (ftl_address(ftl, (uint32_t)unit) != CACHESSD_NONE) {
+			mark_occupied(buffer, (uint32_t)unit);
+			unit |= REGION_UNITS - 1;
+		}
+	}
 }
 
 void
@@ -73,6 +104,11 @@ buffer_fini(struct buffer *buffer)
 	pool_fini(&buffer->destages);
 	roster_fini(&buffer->destage_of);
 	roster_fini(&buffer->slot_of);
+	free(buffer->trims.occupied);
+	free(buffer->bank_free_ns);
+	free(buffer->eager.plan);
+	free(buffer->memory.links);
+	free(buffer->sorted);
 	table_free(buffer->links);
 	table_free(buffer->bits);
 	table_free(buffer->slots);
@@ -101,7 +137,7 @@ buffer_expect(const struct buffer *buffer, uint32_t unit)
 static const char *
 audit_slots(const struct buffer *buffer)
 {
-	uint32_t used = 0, dirty = 0, prefetched = 0, partition = 0;
+	uint32_t used = 0, dirty = 0, prefetched = 0, partition = 0, waiting = 0;
 
 	for (uint32_t i = 0; i < buffer->slot_count; i++) {
 		const struct slot *slot = &buffer->slots[i];
@@ -117,16 +153,26 @@ audit_slots(const struct buffer *buffer)
 		    (slot->valid == 0 && slot->fetch == NULL)) {
 			return "a slot's sector masks disagree";
 		}
+		if (slot->destage != NULL && slot->destage->slot != i) {
+			return "a slot and its destage disagree";
+		}
 		used++;
+		waiting += !!(slot->flags & SLOT_WAITS);
 		dirty += slot->dirty != 0;
 		prefetched += !!(slot->flags & SLOT_PREFETCHED);
 		partition += in_partition(buffer, i);
 	}
 	if (used != buffer->used || used != buffer->slot_of.cells.count ||
-	    dirty != buffer->dirty.count ||
-	    used + buffer->free.count + buffer->draining.count != buffer->slot_count ||
-	    prefetched != buffer->prefetched || partition != buffer->partition.count) {
+	    dirty != buffer->dirty.count || used + buffer->free.count != buffer->slot_count ||
+	    used > buffer->usable || prefetched != buffer->prefetched ||
+	    partition != buffer->partition.count) {
 		return "the buffer has lost track of a slot";
+	}
+	/* Metadata that has grown may find its memory still held. */
+	if (waiting != buffer->memory.waiting ||
+	    used - waiting + buffer->memory.held > buffer->slot_count ||
+	    (waiting > 0 && used - waiting + buffer->memory.held < buffer->usable)) {
+		return "the buffer has miscounted its memory";
 	}
 	return NULL;
 }
@@ -135,7 +181,7 @@ const char *
 buffer_audit(const struct buffer *buffer)
 {
 	const struct destage *destage;
-	uint32_t count = 0;
+	uint32_t count = 0, held = 0;
 
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
 		if (!destage->superseded && destage->newer == NULL &&
@@ -144,8 +190,9 @@ buffer_audit(const struct buffer *buffer)
 			return "a destage cannot be found by its unit";
 		}
 		count++;
+		held += destage->hold != DESTAGE_HOLDS_NOTHING;
 	}
-	if (count != buffer->destages.used) {
+	if (count != buffer->destages.used || held != buffer->memory.held) {
 		return "the buffer has lost track of a destage";
 	}
 	return buffer->check != NULL && !check_all_units(buffer) ? "a unit has lost a write"

@@ -3,10 +3,10 @@
 /*
  * The DRAM buffer, through which every request reaches the FTL.
  *
- * A slot changes hands as soon as its policy says so, which keeps hit counts independent of
- * flash timing. Data on its way out becomes a `destage`, which stays readable and holds the
- * slot's memory until it is programmed; the host's next write to that slot waits for it. A
- * write that bypasses the buffer is a destage with no slot. Data on its way in is a `fetch`.
+ * A slot is a name for a unit, and changes hands as soon as its policy says so. Data on its way
+ * out becomes a `destage`, which stays readable and keeps its memory until it is programmed;
+ * memory.c says who waits for that. A write that bypasses the buffer is a destage with no memory.
+ * Data on its way in is a `fetch`.
  */
 
 #ifndef BUFFER_BUFFER_H
@@ -24,10 +24,17 @@ enum buffer_destage {
 	BUFFER_EAGER
 };
 
+enum buffer_memory_rule {
+	BUFFER_POOL,
+	BUFFER_EVICTOR
+};
+
 struct buffer_config {
 	uint64_t size_bytes;
 	uint64_t access_ns;
 	uint64_t write_access_ns; /* may be CACHESSD_AUTO */
+	uint32_t banks;		  /* 0 for one a die */
+	enum buffer_memory_rule memory;
 	char policies[CACHESSD_POLICY_KINDS][CACHESSD_WORD_SIZE];
 	bool read_allocate;
 	enum buffer_destage destage;
@@ -41,11 +48,16 @@ struct buffer_config {
 
 extern const struct cachessd_option g_buffer_options[];
 
+static inline bool
+buffer_is_nvm(const struct buffer_config *config)
+{
+	return config->write_access_ns != CACHESSD_AUTO;
+}
+
 static inline uint64_t
 buffer_write_access_ns(const struct buffer_config *config)
 {
-	return config->write_access_ns == CACHESSD_AUTO ? config->access_ns
-							: config->write_access_ns;
+	return buffer_is_nvm(config) ? config->write_access_ns : config->access_ns;
 }
 
 struct buffer_stats {
@@ -85,6 +97,42 @@ struct unit_bits {
 	uint64_t left_hot;	/* evicted after a hit, and one of these 64 has been likewise */
 };
 
+TAILQ_HEAD(destage_list, destage);
+
+/* See memory.c. */
+struct buffer_memory {
+	uint32_t held;	  /* by victims that are being programmed */
+	uint32_t hurried; /* of those, for the sake of `hosts` */
+	struct destage_list unhurried;
+	uint32_t waiting; /* slots that have no memory yet: those of the next two lists */
+	struct cachessd_list hosts;
+	struct cachessd_list prefetches;
+	struct cachessd_link *links;
+	struct command *evictor; /* under that rule, while a request makes room */
+};
+
+/* See eager.c. */
+struct buffer_eager {
+	bool busy;	/* there may be work */
+	bool lowering;	/* between the high and the low watermark, on the way down */
+	bool short_way; /* the policy would evict a newcomer before some of what it has */
+	uint32_t high;	/* the watermarks, in slots */
+	uint32_t low;
+	uint32_t depth;	    /* destages to keep in flight */
+	uint32_t reserve;   /* the most memory that victims may hold if more are to be asked for */
+	int64_t until_look; /* newcomers before the policy is asked again */
+	uint32_t *plan;	    /* slots to clean, in the policy's order */
+	uint32_t planned;
+	uint32_t next;
+};
+
+/* See trim.c. */
+struct buffer_trims {
+	struct command_queue queue; /* the long ones; `event` is pending while it has any */
+	struct event event;
+	uint64_t *occupied; /* a bit for each region that may have a unit mapped or in the buffer */
+};
+
 struct buffer {
 	const struct buffer_config *config;
 	struct ftl *ftl;
@@ -95,34 +143,37 @@ struct buffer {
 
 	uint32_t slot_count;
 	uint32_t usable; /* slots that policy metadata leaves */
+	uint32_t fill;	 /* of those, how many are used before one is evicted */
 	uint32_t used;
 	uint32_t prefetched;
 	uint64_t prefetches_issued; /* ever, unlike the statistics */
 	uint64_t evictions;	    /* likewise */
+	uint32_t arrivals;
 	struct slot *slots;
+	uint32_t *sorted; /* room for sorting the slots in use */
 	uint32_t last_taken;
 	struct roster slot_of;
 	struct unit_bits *bits;
-	struct cachessd_link *links; /* for the next four lists, no two of which share a slot */
+	struct cachessd_link *links; /* for the next three lists, no two of which share a slot */
 	struct cachessd_list free;
-	struct cachessd_list draining; /* free, but a destage still holds their memory */
 	struct cachessd_list partition;
 	struct cachessd_list dirty;
-	bool cleaning;	     /* between the high and the low watermark, on the way down */
-	uint32_t dirty_high; /* the watermarks, in slots */
-	uint32_t dirty_low;
-	uint32_t clean_depth; /* destages that cleaning keeps in flight */
+	struct buffer_memory memory;
+	struct buffer_eager eager;
+	uint32_t bank_count;
+	uint64_t *bank_free_ns;
 
 	struct pool destages;
 	struct roster destage_of; /* a unit's newest */
 	uint32_t destage_room;	  /* keys that it is sized for now */
-	TAILQ_HEAD(destage_list, destage) in_flight;
+	struct destage_list in_flight;
 	uint64_t destage_serial;
 	struct pool fetches;
 	struct pool waiters;
 	struct command_queue stalled_reads;
 	struct command_queue stalled_writes;
 	struct command_queue flushes;
+	struct buffer_trims trims;
 
 	struct policy *policies[CACHESSD_POLICY_KINDS];
 	bool announcing;  /* a policy hears of each request, or its metadata may take space */
@@ -147,6 +198,9 @@ int buffer_init(struct buffer *buffer, const struct buffer_config *config, struc
 		uint64_t seed, void (*done)(struct command *command, uint64_t delay_ns),
 		struct cachessd_error *failure);
 void buffer_fini(struct buffer *buffer);
+
+/* The FTL has its first contents. */
+void buffer_note_mapped(struct buffer *buffer);
 
 /* Make a policy around `self`, its state with the options set, which it then owns. */
 int buffer_make_policy(struct buffer *buffer, const struct cachessd_policy *ops, void *self,

@@ -11,6 +11,12 @@
  */
 #define BUFFER_MAX_IN_FLIGHT 65536
 
+/* The most victims that a policy is asked to name, so that asking never holds up a live drive. */
+#define BUFFER_MAX_VICTIMS 4096U
+
+/* The units that a trim can step over at once, if none of them is there. */
+#define REGION_UNITS 512
+
 /* What a policy's hook may do. */
 #define MAY_EVICT 0x1
 #define MAY_PREFETCH 0x2
@@ -26,8 +32,12 @@
 
 #define SLOT_PREFETCHED 0x1 /* filled by a prefetch, and not written since */
 #define SLOT_UNJUDGED 0x2   /* that prefetch has no outcome yet */
-#define SLOT_ORPHAN 0x4	    /* the policies have changed since it was issued */
-#define SLOT_HIT 0x8
+#define SLOT_HIT 0x4
+#define SLOT_PLANNED 0x8     /* eager destaging means to clean it */
+#define SLOT_HOST_WAITS 0x10 /* it has no memory yet */
+#define SLOT_PREFETCH_WAITS 0x20
+#define SLOT_WAITS (SLOT_HOST_WAITS | SLOT_PREFETCH_WAITS)
+#define SLOT_ORPHAN(kind) (0x40U << (kind)) /* prefetched before that kind's policy came */
 
 struct slot {
 	uint64_t valid; /* sector masks */
@@ -36,9 +46,10 @@ struct slot {
 	uint32_t cell; /* in slot_of */
 	uint32_t tag;
 	uint32_t flags;
-	uint32_t successor;   /* the slot taken next after it: a guess at the next victim */
-	struct destage *gate; /* this unit's data has no room until that one ends */
-	struct destage *last; /* the newest destage that holds this slot's memory */
+	uint32_t successor;	 /* the slot taken next after it: a guess at the next victim */
+	uint32_t arrival;	 /* buffer->arrivals, modulo 2^32 */
+	struct waiter *waiters;	 /* for its memory */
+	struct destage *destage; /* the newest of its data, while that is in flight */
 	struct fetch *fetch;
 };
 
@@ -55,22 +66,30 @@ enum destage_phase {
 	DESTAGE_PROGRAMMING
 };
 
+enum destage_hold {
+	DESTAGE_HOLDS_NOTHING,
+	DESTAGE_HOLDS, /* its victim's memory */
+	DESTAGE_HOLDS_HURRIED
+};
+
 struct destage {
 	TAILQ_ENTRY(destage) link;
+	TAILQ_ENTRY(destage) hold_link; /* in memory.unhurried */
 	struct buffer *buffer;
 	uint64_t serial;
 	uint64_t valid;
 	uint32_t index; /* in its pool */
 	uint32_t cell;	/* in destage_of, while it is its unit's newest */
 	uint32_t unit;
-	uint32_t slot; /* CACHESSD_NONE for a bypass */
+	uint32_t slot; /* that points back at it, or CACHESSD_NONE */
 	uint32_t channel;
 	uint32_t die;
 	uint8_t phase;
+	uint8_t hold;
+	bool bypass;
 	bool urgent;
 	bool superseded;
-	struct destage *before, *after; /* of the same slot: they run one by one */
-	struct destage *older, *newer;	/* of the same unit: they may overtake each other */
+	struct destage *older, *newer; /* of the same unit: they may overtake each other */
 	struct waiter *waiters;
 	union {
 		struct ftl_read read;
@@ -98,6 +117,12 @@ static inline uint64_t
 unit_bit(uint32_t unit)
 {
 	return 1ULL << unit % 64;
+}
+
+static inline void
+mark_occupied(struct buffer *buffer, uint32_t unit)
+{
+	bit_set(buffer->trims.occupied, unit / REGION_UNITS);
 }
 
 static inline uint32_t
@@ -132,6 +157,21 @@ static inline bool
 in_partition(const struct buffer *buffer, uint32_t slot)
 {
 	return (buffer->slots[slot].flags & SLOT_PREFETCHED) && has_partition(buffer);
+}
+
+/* Slots that the replacement policy holds. */
+static inline uint32_t
+policy_slots(const struct buffer *buffer)
+{
+	return buffer->used - buffer->partition.count;
+}
+
+/* Memory that is left once every slot has its own, but for prefetches that wait. */
+static inline int64_t
+memory_left_for_hosts(const struct buffer *buffer)
+{
+	return (int64_t)buffer->usable + buffer->memory.prefetches.count - buffer->used -
+	       buffer->memory.held;
 }
 
 static inline void
@@ -191,8 +231,59 @@ void slot_drop(struct buffer *buffer, uint32_t slot, enum cachessd_reason reason
 /* Start programming a dirty slot, which stays. */
 struct destage *slot_clean(struct buffer *buffer, uint32_t slot, uint32_t die);
 
-/* The slot's memory is no longer held by `destage`. */
-void slot_drained(struct buffer *buffer, uint32_t slot, const struct destage *destage);
+/* Evict until no more slots are in use than policy metadata leaves. */
+void slots_shrink(struct buffer *buffer, const struct cachessd_access *access);
+
+/* Fill buffer->sorted with the slots in use, in the order that their units came. */
+void slots_sort(struct buffer *buffer);
+
+/* memory.c */
+
+/* A newcomer has `slot`, while victims hold memory. It is marked SLOT_WAITS if none is left. */
+void memory_claim(struct buffer *buffer, uint32_t slot, bool for_host);
+
+/* Hold `command` until a slot that is SLOT_WAITS has its memory. */
+void memory_wait(struct buffer *buffer, uint32_t slot, struct command *command);
+
+/* A unit leaves a slot that waits, or that has a destage. */
+void memory_vacate(struct buffer *buffer, uint32_t slot);
+
+/* A destage that holds memory has ended. */
+void memory_release(struct buffer *buffer, struct destage *destage);
+
+/* Give what memory there is to the slots that wait. */
+void memory_grant(struct buffer *buffer);
+
+/* eager.c */
+
+/* Call it when the usable slots or the prefetch partition have changed. */
+void eager_set_watermarks(struct buffer *buffer);
+
+/* The same, and forget what is known of the replacement policy. */
+void eager_restart(struct buffer *buffer);
+
+/* Start as many programs as are wanted and allowed. */
+void eager_work(struct buffer *buffer);
+
+void eager_note_dirty_victim(struct buffer *buffer);
+
+/* Whether the next newcomer would wait, and further victims could spare it that. */
+bool eager_wants_victim(const struct buffer *buffer);
+
+/* trim.c */
+
+/* Drop the command's whole units, and then release it. */
+void trim_begin(struct buffer *buffer, struct command *command);
+
+/* Whether a trim that came earlier has yet to reach any of the request's units. */
+bool trim_precedes(struct buffer *buffer, const struct cachessd_request *request);
+
+void trim_cancel_all(struct buffer *buffer, struct command_queue *cancelled);
+
+/* nvm.c */
+
+/* Book the banks for these units, and return how long from now the last is done. */
+uint64_t nvm_book(struct buffer *buffer, uint32_t first_unit, uint32_t units, uint64_t unit_ns);
 
 /* destage.c */
 
@@ -203,6 +294,9 @@ struct destage *destage_from_slot(struct buffer *buffer, uint32_t slot);
 struct destage *destage_bypass(struct buffer *buffer, uint32_t unit, uint32_t slot);
 
 void destage_launch(struct destage *destage);
+
+/* Make it urgent, as a host waits for it. destage_wait() does so too. */
+void destage_hurry(struct destage *destage);
 void destage_wait(struct destage *destage, struct command *command);
 
 /* Keep the unit's destages from reaching the map. Returns false if it has none. */
@@ -211,12 +305,6 @@ bool destage_forget(struct buffer *buffer, uint32_t unit);
 /* Hold `command` until all that is dirty now is on flash. */
 void destage_flush(struct buffer *buffer, struct command *command);
 
-/* Call it when the options or the usable slots have changed. */
-void destage_set_watermarks(struct buffer *buffer);
-
-/* Go on cleaning, down to the low watermark. */
-void destage_eagerly(struct buffer *buffer);
-
 /* fetch.c */
 
 /* Read a unit that is on flash for `command`, and into `slot` unless that is CACHESSD_NONE. */
@@ -224,7 +312,7 @@ void fetch_for_host(struct buffer *buffer, uint32_t unit, uint32_t slot, struct 
 void fetch_wait(struct fetch *fetch, struct command *command);
 int fetch_early(struct buffer *buffer, uint32_t unit, uint32_t tag);
 
-/* The fetch's slot has room for it now. */
+/* The fetch's slot has memory now. */
 void fetch_unblock(struct fetch *fetch);
 
 /* The fetch's slot is gone. */

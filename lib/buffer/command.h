@@ -24,8 +24,8 @@ struct command {
 		uint64_t barrier;  /* a flush: it waits for the destages numbered below this */
 	};
 	uint64_t charged_ns;
+	uint32_t buffered; /* units that a write has put in the buffer */
 	bool begun;
-	bool buffered; /* a write that has put something in the buffer */
 };
 
 STAILQ_HEAD(command_queue, command);

@@ -11,9 +11,6 @@
 #include "buffer/buffer_internal.h"
 #include "buffer/check.h"
 
-/* Pages a plane that eager destaging keeps in flight: enough that no die runs dry. */
-#define EAGER_DEPTH 2
-
 #define FIRST_INDEX_ROOM 256U
 
 /* The index is kept sparse, but no larger than that, so that it stays in the CPU's caches. */
@@ -48,8 +45,9 @@ destage_create(struct buffer *buffer, uint32_t unit, uint64_t valid, const uint3
 	destage->unit = unit;
 	destage->slot = destage->channel = destage->die = CACHESSD_NONE;
 	destage->phase = DESTAGE_WAITING;
-	destage->urgent = destage->superseded = false;
-	destage->before = destage->after = destage->newer = NULL;
+	destage->hold = DESTAGE_HOLDS_NOTHING;
+	destage->bypass = destage->urgent = destage->superseded = false;
+	destage->newer = NULL;
 	destage->older = older;
 	destage->waiters = NULL;
 	if (unlikely(buffer->check != NULL)) {
@@ -84,12 +82,11 @@ destage_from_slot(struct buffer *buffer, uint32_t slot)
 {
 	struct destage *destage = copy_slot(buffer, slot);
 
-	destage->slot = slot;
-	destage->before = buffer->slots[slot].last;
-	if (destage->before != NULL) {
-		destage->before->after = destage;
+	if (buffer->slots[slot].destage != NULL) {
+		buffer->slots[slot].destage->slot = CACHESSD_NONE;
 	}
-	buffer->slots[slot].last = destage;
+	buffer->slots[slot].destage = destage;
+	destage->slot = slot;
 	return destage;
 }
 
@@ -97,15 +94,19 @@ struct destage *
 destage_bypass(struct buffer *buffer, uint32_t unit, uint32_t slot)
 {
 	const struct destage *older = find_destage(buffer, unit);
+	struct destage *destage;
 
 	if (slot != CACHESSD_NONE) {
-		return copy_slot(buffer, slot);
+		destage = copy_slot(buffer, slot);
+	} else if (older == NULL) {
+		destage = destage_create(buffer, unit, 0, NULL);
+	} else {
+		destage = destage_create(buffer, unit, older->valid,
+					 buffer->check == NULL ? NULL : check_destage_tags(older));
 	}
-	if (older == NULL) {
-		return destage_create(buffer, unit, 0, NULL);
-	}
-	return destage_create(buffer, unit, older->valid,
-			      buffer->check == NULL ? NULL : check_destage_tags(older));
+	destage->bypass = true;
+	mark_occupied(buffer, unit);
+	return destage;
 }
 
 /* Make `destage` and all older ones of its unit worthless. */
@@ -166,15 +167,11 @@ on_programmed(struct ftl_write *write)
 		supersede(buffer, destage);
 		report_durable(buffer, destage->unit, destage->serial);
 	}
-	if (destage->slot == CACHESSD_NONE) {
-		buffer->stats.bypassed++;
-	} else {
-		buffer->stats.destaged++;
-		slot_drained(buffer, destage->slot, destage);
-	}
-	if (destage->after != NULL) {
-		destage->after->before = NULL;
-		destage_launch(destage->after);
+	++*(destage->bypass ? &buffer->stats.bypassed : &buffer->stats.destaged);
+	if (destage->slot != CACHESSD_NONE) {
+		buffer->slots[destage->slot].destage = NULL;
+	} else if (destage->hold != DESTAGE_HOLDS_NOTHING) {
+		memory_release(buffer, destage);
 	}
 	TAILQ_REMOVE(&buffer->in_flight, destage, link);
 	waiters_release(buffer, destage->waiters);
@@ -210,9 +207,6 @@ destage_launch(struct destage *destage)
 {
 	struct buffer *buffer = destage->buffer;
 
-	if (destage->before != NULL) {
-		return;
-	}
 	if (unlikely(buffer->check != NULL)) {
 		check_copy(buffer, check_destage_tags(destage),
 			   check_flash_tags(buffer, destage->unit), ~destage->valid);
@@ -226,17 +220,17 @@ destage_launch(struct destage *destage)
 	ftl_read(buffer->ftl, &destage->read, destage->unit, priority_of(destage));
 }
 
-/* A host waits for it, and so for those that hold its slot before it. */
-static void
-hurry(struct destage *destage)
+void
+destage_hurry(struct destage *destage)
 {
-	for (; destage != NULL && !destage->urgent; destage = destage->before) {
-		destage->urgent = true;
-		if (destage->phase == DESTAGE_READING) {
-			ftl_promote_read(&destage->read, NAND_HOST_WRITE);
-		} else if (destage->phase == DESTAGE_PROGRAMMING) {
-			ftl_promote_write(&destage->write);
-		}
+	if (destage->urgent) {
+		return;
+	}
+	destage->urgent = true;
+	if (destage->phase == DESTAGE_READING) {
+		ftl_promote_read(&destage->read, NAND_HOST_WRITE);
+	} else if (destage->phase == DESTAGE_PROGRAMMING) {
+		ftl_promote_write(&destage->write);
 	}
 }
 
@@ -244,7 +238,7 @@ NOINLINE void
 destage_wait(struct destage *destage, struct command *command)
 {
 	command_wait(destage->buffer, command, &destage->waiters);
-	hurry(destage);
+	destage_hurry(destage);
 }
 
 uint64_t
@@ -256,7 +250,7 @@ buffer_drain(struct buffer *buffer)
 		slot_clean(buffer, buffer->dirty.head, CACHESSD_NONE);
 	}
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
-		hurry(destage);
+		destage_hurry(destage);
 	}
 	return buffer->destage_serial;
 }
@@ -268,28 +262,5 @@ destage_flush(struct buffer *buffer, struct command *command)
 	if (!buffer_drained(buffer, command->barrier)) {
 		command->pending++;
 		STAILQ_INSERT_TAIL(&buffer->flushes, command, link);
-	}
-}
-
-void
-destage_set_watermarks(struct buffer *buffer)
-{
-	const struct buffer_config *config = buffer->config;
-	const struct ftl *ftl = buffer->ftl;
-	bool eager = config->destage == BUFFER_EAGER;
-
-	buffer->dirty_high = eager ? (uint32_t)(config->dirty_high * buffer->usable) : UINT32_MAX;
-	buffer->dirty_low = (uint32_t)(config->dirty_low * buffer->usable);
-	buffer->clean_depth = eager ? EAGER_DEPTH * ftl->plane_count * ftl->units_per_page : 0;
-}
-
-NOINLINE void
-destage_eagerly(struct buffer *buffer)
-{
-	while (buffer->cleaning && buffer->destages.used < buffer->clean_depth) {
-		buffer->cleaning = buffer->dirty.count > buffer->dirty_low;
-		if (buffer->cleaning) {
-			slot_clean(buffer, buffer->dirty.head, CACHESSD_NONE);
-		}
 	}
 }

@@ -114,13 +114,13 @@ fetch_early(struct buffer *buffer, uint32_t unit, uint32_t tag)
 		return -ENOSPC;
 	}
 
-	buffer->slots[slot].flags = SLOT_PREFETCHED | SLOT_UNJUDGED;
+	buffer->slots[slot].flags |= SLOT_PREFETCHED | SLOT_UNJUDGED;
 	buffer->slots[slot].tag = tag;
 	buffer->prefetched++;
 	buffer->prefetches_issued++;
 	buffer->stats.prefetches++;
 	fetch = fetch_create(buffer, slot, NULL);
-	if (buffer->slots[slot].gate == NULL) {
+	if (!(buffer->slots[slot].flags & SLOT_WAITS)) {
 		issue(fetch, unit, NAND_BACKGROUND);
 	}
 	slot_insert(buffer, slot, &access);

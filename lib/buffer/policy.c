@@ -29,7 +29,7 @@ buffer_make_policy(struct buffer *buffer, const struct cachessd_policy *ops, voi
 {
 	const struct ftl *ftl = buffer->ftl;
 	struct policy *policy = calloc(1, sizeof(*policy));
-	struct cachessd_error why = {"its options do not suit this drive"};
+	struct cachessd_error why = {""};
 	int rc = -ENOMEM;
 
 	if (policy == NULL) {
@@ -51,6 +51,12 @@ buffer_make_policy(struct buffer *buffer, const struct cachessd_policy *ops, voi
 		rc = ops->init == NULL ? 0 : ops->init(self, &policy->view, &why);
 	}
 	if (rc != 0) {
+		if (why.message[0] == '\0') {
+			cachessd_error_set(
+				&why,
+				"its init hook returned %d and gave no reason; have it return 0, or fail with CACHESSD_FAIL()",
+				rc);
+		}
 		buffer_free_policy(policy);
 		return CACHESSD_FAIL(error, rc == -ENOMEM ? rc : -EINVAL, "policy %s: %s",
 				     ops->name, rc == -ENOMEM ? "out of memory" : why.message);
@@ -129,9 +135,10 @@ static void
 adopt_all(struct buffer *buffer)
 {
 	cachessd_list_init(&buffer->partition);
-	for (uint32_t slot = 0; buffer->used > 0 && slot < buffer->slot_count; slot++) {
-		if (buffer->slots[slot].unit != CACHESSD_NONE && buffer->slots[slot].dirty == 0) {
-			adopt(buffer, slot);
+	slots_sort(buffer);
+	for (uint32_t i = 0; i < buffer->used; i++) {
+		if (buffer->slots[buffer->sorted[i]].dirty == 0) {
+			adopt(buffer, buffer->sorted[i]);
 		}
 	}
 	CACHESSD_LIST_FOREACH (slot, &buffer->dirty, buffer->links) {
@@ -143,9 +150,8 @@ void
 buffer_install(struct buffer *buffer, struct policy *policies[CACHESSD_POLICY_KINDS])
 {
 	struct nand *nand = buffer->ftl->nand;
-	bool changed = false;
+	uint32_t orphaned = 0;
 
-	destage_set_watermarks(buffer);
 	buffer->announcing = buffer->config->charge_space || buffer->usable != buffer->slot_count;
 	nand->on_idle = NULL;
 	nand->on_idle_arg = buffer;
@@ -155,7 +161,8 @@ buffer_install(struct buffer *buffer, struct policy *policies[CACHESSD_POLICY_KI
 		if (policy != NULL) {
 			buffer_free_policy(buffer->policies[kind]);
 			buffer->policies[kind] = policy;
-			policy->active = changed = true;
+			policy->active = true;
+			orphaned |= SLOT_ORPHAN(kind);
 			if (policy->timer_set) {
 				event_schedule(buffer->events, &policy->timer,
 					       policy->timer.time_ns, on_timer);
@@ -172,13 +179,14 @@ buffer_install(struct buffer *buffer, struct policy *policies[CACHESSD_POLICY_KI
 		buffer->policies[CACHESSD_POLICY_PREFETCH]->ops.prefetch.predict != NULL;
 
 	/* A new policy must not hear of prefetches, and tags, that it knows nothing about. */
-	for (uint32_t slot = 0; changed && buffer->prefetched > 0 && slot < buffer->slot_count;
-	     slot++) {
-		buffer->slots[slot].flags |= SLOT_ORPHAN;
+	for (uint32_t slot = 0;
+	     orphaned != 0 && buffer->prefetched > 0 && slot < buffer->slot_count; slot++) {
+		buffer->slots[slot].flags |= orphaned;
 	}
 	if (policies[CACHESSD_POLICY_REPLACE] != NULL) {
 		adopt_all(buffer);
 	}
+	eager_restart(buffer);
 }
 
 uint64_t
@@ -231,7 +239,7 @@ cachessd_free_slots(const struct cachessd_view *view)
 {
 	const struct buffer *buffer = buffer_of(view);
 
-	return buffer->usable - MIN(buffer->used, buffer->usable);
+	return buffer->fill - MIN(buffer->used, buffer->fill);
 }
 
 uint32_t

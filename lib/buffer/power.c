@@ -19,10 +19,9 @@ lose_all(struct buffer *buffer)
 {
 	const struct destage *destage;
 
-	for (uint32_t slot = 0; buffer->used > 0; slot++) {
-		if (buffer->slots[slot].unit != CACHESSD_NONE) {
-			lose(buffer, buffer->slots[slot].unit);
-		}
+	slots_sort(buffer);
+	for (uint32_t i = 0; buffer->used > 0; i++) {
+		lose(buffer, buffer->slots[buffer->sorted[i]].unit);
 	}
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
 		if (!destage->superseded) {
@@ -74,14 +73,19 @@ buffer_power_cut(struct buffer *buffer, struct command_queue *cancelled)
 	command_cancel_all(&buffer->stalled_reads, cancelled);
 	command_cancel_all(&buffer->stalled_writes, cancelled);
 	command_cancel_all(&buffer->flushes, cancelled);
+	trim_cancel_all(buffer, cancelled);
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
 		cancel_waiters(buffer, &destage->waiters, cancelled);
+	}
+	CACHESSD_LIST_FOREACH (slot, &buffer->memory.hosts, buffer->memory.links) {
+		cancel_waiters(buffer, &buffer->slots[slot].waiters, cancelled);
 	}
 	cancel_fetches(buffer, cancelled);
 	if (buffer->config->is_volatile) {
 		lose_all(buffer);
 	}
 	buffer->busy_until_ns = 0;
+	memset(buffer->bank_free_ns, 0, buffer->bank_count * sizeof(uint64_t));
 }
 
 void

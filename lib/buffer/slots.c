@@ -25,6 +25,7 @@ slot_insert(struct buffer *buffer, uint32_t slot, const struct cachessd_access *
 
 	if (in_partition(buffer, slot)) {
 		cachessd_list_append(&buffer->partition, buffer->links, slot);
+		eager_set_watermarks(buffer);
 	} else {
 		WITH_HOOK(buffer, 0, policy->ops.replace.insert(policy->self, slot, access));
 	}
@@ -35,7 +36,7 @@ slot_hit(struct buffer *buffer, uint32_t slot, const struct cachessd_access *acc
 {
 	struct policy *policy = replacer(buffer);
 
-	buffer->slots[slot].flags |= SLOT_HIT;
+	buffer->slots[slot].flags = (buffer->slots[slot].flags | SLOT_HIT) & ~SLOT_PLANNED;
 	if (in_partition(buffer, slot)) {
 		cachessd_list_refresh(&buffer->partition, buffer->links, slot);
 	} else if (policy->ops.replace.hit != NULL) {
@@ -53,10 +54,10 @@ slot_judge(struct buffer *buffer, uint32_t index, enum cachessd_outcome outcome)
 	}
 	slot->flags &= ~SLOT_UNJUDGED;
 	buffer->stats.outcomes[outcome]++;
-	for (int kind = 0; kind < CACHESSD_POLICY_KINDS && !(slot->flags & SLOT_ORPHAN); kind++) {
+	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
 		struct policy *policy = buffer->policies[kind];
 
-		if (policy->ops.outcome != NULL) {
+		if (policy->ops.outcome != NULL && !(slot->flags & SLOT_ORPHAN(kind))) {
 			WITH_HOOK(
 				buffer, 0,
 				policy->ops.outcome(policy->self, slot->unit, slot->tag, outcome));
@@ -70,6 +71,7 @@ slot_end_prefetch(struct buffer *buffer, uint32_t slot)
 	slot_judge(buffer, slot, CACHESSD_OUTCOME_UNUSED);
 	if (has_partition(buffer)) {
 		cachessd_list_remove(&buffer->partition, buffer->links, slot);
+		eager_set_watermarks(buffer);
 	}
 	buffer->slots[slot].flags &= ~SLOT_PREFETCHED;
 	buffer->prefetched--;
@@ -155,46 +157,22 @@ slot_drop(struct buffer *buffer, uint32_t index, enum cachessd_reason reason, ui
 
 			destage->channel = channel;
 			destage_launch(destage);
+			eager_note_dirty_victim(buffer);
 		}
 	}
 	if (slot->dirty != 0) {
 		mark_clean(buffer, index);
+	}
+	if (slot->destage != NULL || unlikely(slot->flags & SLOT_WAITS)) {
+		memory_vacate(buffer, index);
 	}
 
 	roster_remove(&buffer->slot_of, slot->cell);
 	bits_of(buffer, slot->unit)->resident &= ~unit_bit(slot->unit);
 	thrash_note_departure(buffer, slot->unit);
 	slot->unit = CACHESSD_NONE;
-	slot->gate = NULL;
 	buffer->used--;
-	cachessd_list_append(slot->last == NULL ? &buffer->free : &buffer->draining, buffer->links,
-			     index);
-}
-
-void
-slot_drained(struct buffer *buffer, uint32_t index, const struct destage *destage)
-{
-	struct slot *slot = &buffer->slots[index];
-
-	if (slot->gate == destage) {
-		slot->gate = NULL;
-		if (slot->fetch != NULL) {
-			fetch_unblock(slot->fetch);
-		}
-	}
-	if (slot->last == destage) {
-		slot->last = NULL;
-		if (slot->unit == CACHESSD_NONE) {
-			cachessd_list_remove(&buffer->draining, buffer->links, index);
-			cachessd_list_append(&buffer->free, buffer->links, index);
-		}
-	}
-}
-
-static inline uint32_t
-policy_slots(const struct buffer *buffer)
-{
-	return buffer->used - buffer->partition.count;
+	cachessd_list_append(&buffer->free, buffer->links, index);
 }
 
 /* The drive carries on without a policy's help, so that its data stays within reach. */
@@ -258,7 +236,7 @@ make_room_in_partition(struct buffer *buffer, const struct cachessd_access *acce
 	while (buffer->partition.count >= limit) {
 		evict_prefetched(buffer);
 	}
-	while (buffer->used >= buffer->usable) {
+	while (buffer->used >= buffer->fill) {
 		if (buffer->partition.count < quota && policy_slots(buffer) > 0) {
 			evict_by_policy(buffer, access);
 		} else if (buffer->partition.count > 0) {
@@ -270,22 +248,47 @@ make_room_in_partition(struct buffer *buffer, const struct cachessd_access *acce
 	return true;
 }
 
+static inline void
+evict_some(struct buffer *buffer, const struct cachessd_access *access)
+{
+	if (buffer->partition.count > 0 &&
+	    (policy_slots(buffer) == 0 ||
+	     buffer->partition.count > buffer_prefetch_quota(buffer))) {
+		evict_prefetched(buffer);
+	} else {
+		evict_by_policy(buffer, access);
+	}
+}
+
+static NOINLINE void
+evict_for_memory(struct buffer *buffer, const struct cachessd_access *access)
+{
+	while (eager_wants_victim(buffer)) {
+		evict_some(buffer, access);
+	}
+}
+
 static inline bool
 make_room(struct buffer *buffer, const struct cachessd_access *access)
 {
 	if (access->cause == CACHESSD_CAUSE_PREFETCH && has_partition(buffer)) {
 		return make_room_in_partition(buffer, access);
 	}
-	while (buffer->used >= buffer->usable) {
-		if (buffer->partition.count > 0 &&
-		    (policy_slots(buffer) == 0 ||
-		     buffer->partition.count > buffer_prefetch_quota(buffer))) {
-			evict_prefetched(buffer);
-		} else {
-			evict_by_policy(buffer, access);
-		}
+	while (buffer->used >= buffer->fill) {
+		evict_some(buffer, access);
+	}
+	if (buffer->memory.held > 0 && buffer->eager.short_way && access->request != NULL) {
+		evict_for_memory(buffer, access);
 	}
 	return true;
+}
+
+void
+slots_shrink(struct buffer *buffer, const struct cachessd_access *access)
+{
+	while (buffer->used > buffer->usable) {
+		evict_some(buffer, access);
+	}
 }
 
 uint32_t
@@ -293,22 +296,16 @@ slot_take(struct buffer *buffer, const struct cachessd_access *access)
 {
 	const uint32_t unit = access->unit;
 	const struct destage *destage;
-	struct cachessd_list *list;
 	struct slot *slot;
 	uint32_t index;
 
 	if (!make_room(buffer, access)) {
 		return CACHESSD_NONE;
 	}
-	/* Slots that metadata takes are free too, but they must not spare the host its wait. */
-	list = buffer->free.count > buffer->slot_count - buffer->usable ||
-			       buffer->draining.count == 0
-		       ? &buffer->free
-		       : &buffer->draining;
-	index = list->head;
-	cachessd_list_remove(list, buffer->links, index);
+	index = buffer->free.head;
+	cachessd_list_remove(&buffer->free, buffer->links, index);
 	slot = &buffer->slots[index];
-	*slot = (struct slot){.unit = unit, .gate = slot->last, .last = slot->last};
+	*slot = (struct slot){.unit = unit, .arrival = buffer->arrivals++};
 	buffer->slots[buffer->last_taken].successor = index;
 	buffer->last_taken = index;
 
@@ -324,7 +321,39 @@ slot_take(struct buffer *buffer, const struct cachessd_access *access)
 
 	slot->cell = roster_add(&buffer->slot_of, unit, index);
 	bits_of(buffer, unit)->resident |= unit_bit(unit);
+	mark_occupied(buffer, unit);
 	thrash_note_arrival(buffer, unit);
 	buffer->used++;
+	if (buffer->memory.held > 0) {
+		memory_claim(buffer, index, access->request != NULL);
+	}
+	if (unlikely(--buffer->eager.until_look == 0)) {
+		buffer->eager.busy = true;
+	}
 	return index;
+}
+
+static int
+compare_arrivals(const void *a, const void *b, void *arg)
+{
+	const struct buffer *buffer = arg;
+	const struct slot *x = &buffer->slots[*(const uint32_t *)a];
+	const struct slot *y = &buffer->slots[*(const uint32_t *)b];
+	uint32_t x_age = buffer->arrivals - x->arrival, y_age = buffer->arrivals - y->arrival;
+
+	if (x_age != y_age) {
+		return x_age > y_age ? -1 : 1;
+	}
+	return (x->unit > y->unit) - (x->unit < y->unit);
+}
+
+void
+slots_sort(struct buffer *buffer)
+{
+	for (uint32_t slot = 0, count = 0; count < buffer->used; slot++) {
+		if (buffer->slots[slot].unit != CACHESSD_NONE) {
+			buffer->sorted[count++] = slot;
+		}
+	}
+	qsort_r(buffer->sorted, buffer->used, sizeof(uint32_t), compare_arrivals, buffer);
 }

@@ -121,12 +121,10 @@ blocks_next_page(struct ftl_plane *plane, struct ftl_frontier *frontier)
 	uint32_t address;
 
 	if (frontier->block == CACHESSD_NONE) {
-		bool for_gc = frontier == &plane->moved;
-
 		/* Data that never changes gives the most worn block a rest. */
-		frontier->block = take_free_block(plane, for_gc && plane->gc.leveling);
+		frontier->block = take_free_block(plane, frontier == &plane->rested);
 		frontier->page = 0;
-		plane->gc.opened |= for_gc;
+		plane->gc.opened |= frontier != &plane->host;
 	}
 	address = frontier->block * ftl->units_per_block + frontier->page * ftl->units_per_page;
 	if (++frontier->page == ftl->pages_per_block) {
@@ -145,21 +143,36 @@ list_by_valid(struct ftl *ftl, struct ftl_plane *plane, uint32_t index)
 	plane->fewest_valid = MIN(plane->fewest_valid, block->valid);
 }
 
+static void
+close_block(struct ftl *ftl, uint32_t index)
+{
+	struct ftl_plane *plane = &ftl->planes[ftl->blocks[index].plane];
+
+	ftl->blocks[index].state = FTL_BLOCK_CLOSED;
+	list_by_valid(ftl, plane, index);
+	cachessd_list_append(&plane->by_age, ftl->age_links, index);
+}
+
 bool
 blocks_page_done(struct ftl *ftl, uint32_t address)
 {
 	uint32_t index = address / ftl->units_per_block;
-	struct ftl_plane *plane;
 
 	/* A die runs one thing at a time, so a block's pages end in order. */
 	if (address + ftl->units_per_page != (index + 1) * ftl->units_per_block) {
 		return false;
 	}
-	plane = &ftl->planes[ftl->blocks[index].plane];
-	ftl->blocks[index].state = FTL_BLOCK_CLOSED;
-	list_by_valid(ftl, plane, index);
-	cachessd_list_append(&plane->by_age, ftl->age_links, index);
+	close_block(ftl, index);
 	return true;
+}
+
+void
+blocks_abandon(struct ftl_plane *plane, struct ftl_frontier *frontier)
+{
+	if (frontier->block != CACHESSD_NONE) {
+		close_block(plane->ftl, frontier->block);
+		frontier->block = CACHESSD_NONE;
+	}
 }
 
 void

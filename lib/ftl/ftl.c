@@ -32,6 +32,7 @@ plane_init(struct ftl *ftl, uint32_t index)
 		.room = (ftl->blocks_per_plane - 1) * ftl->pages_per_block,
 		.host.block = CACHESSD_NONE,
 		.moved.block = CACHESSD_NONE,
+		.rested.block = CACHESSD_NONE,
 		.free = calloc(ftl->blocks_per_plane, sizeof(uint32_t)),
 		.free_count = ftl->blocks_per_plane,
 		.by_valid = calloc(ftl->units_per_block + 1, sizeof(struct cachessd_list)),
@@ -139,6 +140,23 @@ ftl_trim(struct ftl *ftl, uint32_t unit)
 		ftl->stats.trimmed++;
 		blocks_invalidate(ftl, old);
 	}
+}
+
+void
+ftl_expect_trim(const struct ftl *ftl, uint32_t unit)
+{
+	blocks_expect_invalidate(ftl, ftl_address(ftl, unit));
+}
+
+bool
+ftl_is_empty(const struct ftl *ftl)
+{
+	for (uint32_t i = 0; i < ftl->plane_count * ftl->blocks_per_plane; i++) {
+		if (ftl->blocks[i].valid != 0) {
+			return false;
+		}
+	}
+	return true;
 }
 
 struct ftl_wear

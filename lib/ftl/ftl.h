@@ -46,6 +46,7 @@ struct ftl_config {
 	char precondition[CACHESSD_WORD_SIZE];
 	double aged_valid;
 	enum ftl_unwritten unwritten;
+	uint64_t trim_ns;
 
 	/* Derived from the options. */
 	uint32_t units;
@@ -135,7 +136,8 @@ struct ftl_plane {
 	uint32_t room;
 	struct ftl_frontier host;
 	struct ftl_frontier moved;
-	uint32_t *free; /* a heap of blocks */
+	struct ftl_frontier rested; /* open only while a block is copied for wear */
+	uint32_t *free;		    /* a heap of blocks */
 	uint32_t free_count;
 
 	struct cachessd_list *by_valid; /* closed blocks, a list for each count of valid units */
@@ -269,6 +271,12 @@ void ftl_promote_write(struct ftl_write *write);
 /* Make `address`, which has just been programmed, the home of `unit`. */
 void ftl_map(struct ftl *ftl, uint32_t unit, uint32_t address);
 void ftl_trim(struct ftl *ftl, uint32_t unit);
+
+/* Warm the CPU's caches for that. */
+void ftl_expect_trim(const struct ftl *ftl, uint32_t unit);
+
+/* Whether no unit is mapped. */
+bool ftl_is_empty(const struct ftl *ftl);
 
 struct ftl_wear {
 	uint32_t min;

@@ -49,6 +49,9 @@ uint32_t blocks_next_page(struct ftl_plane *plane, struct ftl_frontier *frontier
 /* The page at `address` is programmed and mapped. Returns true if that closed its block. */
 bool blocks_page_done(struct ftl *ftl, uint32_t address);
 
+/* Close the frontier's block, if it has one, and leave the rest of its pages unused. */
+void blocks_abandon(struct ftl_plane *plane, struct ftl_frontier *frontier);
+
 void blocks_invalidate(struct ftl *ftl, uint32_t address);
 
 /* Warm the CPU's caches for that. `address` may be CACHESSD_NONE. */

@@ -25,5 +25,8 @@ const struct cachessd_option g_ftl_options[] = {
 	 "share of what aged:SHARE programs that is valid"},
 	{"ftl.unwritten", FIELD(CHOICE, unwritten), "zero", "zero|map",
 	 "a read of an unmapped unit takes no flash time (zero), or as long as if it were there (map)"},
+	{"ftl.trim_time", FIELD(TIME, trim_ns), "100ns", "0..1ms",
+	 "time that a trim, Write Zeroes or format takes for each unit that holds data",
+	 CACHESSD_OPTION_LIVE},
 	{NULL},
 };

@@ -4,6 +4,10 @@
  * Garbage collection in flash time. Each plane collects one block at a time, with one
  * operation in flight: read the pages that hold valid units, program those at GC's own
  * frontier, and erase.
+ *
+ * A block that is collected for wear holds cold data. That goes to a block of its own, the most
+ * worn free one, and stays there. In GC's frontier it would mix with hot data, and be moved again
+ * with every collection.
  */
 
 #include "ftl/ftl_internal.h"
@@ -29,9 +33,10 @@ static void
 on_program_start(struct nand_op *op)
 {
 	struct ftl_plane *plane = plane_of(op);
+	struct ftl_frontier *frontier = plane->gc.leveling ? &plane->rested : &plane->moved;
 
-	plane->gc.target = blocks_next_page(plane, &plane->moved);
-	op->page = plane->moved.page - 1;
+	plane->gc.target = blocks_next_page(plane, frontier);
+	op->page = frontier->page - 1;
 }
 
 static inline void
@@ -106,6 +111,7 @@ on_erased(struct nand_op *op)
 		       sizeof(uint32_t) * ftl->tags_per_unit * ftl->units_per_block);
 	}
 	plane->most_erases = MAX(plane->most_erases, erases);
+	blocks_abandon(plane, &plane->rested);
 	blocks_reclaim(plane);
 
 	/* At most one move for wear follows each collection for room. */

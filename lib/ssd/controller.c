@@ -271,6 +271,7 @@ cachessd_device_submit(struct cachessd_device *device, struct cachessd_request *
 		request->units = (uint32_t)((request->offset + request->length - 1) >> shift) + 1 -
 				 request->first_unit;
 	}
+	command->next_unit = request->first_unit;
 	if (likely(has_place(device))) {
 		admit(device, command);
 	} else {

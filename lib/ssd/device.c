@@ -78,9 +78,9 @@ static int
 build(struct cachessd_device *device, const struct settings *resolved)
 {
 	struct settings *settings = &device->settings;
-	/* Each command, die and policy has one event, and the controller one more. */
+	/* Each command, die and policy has one event, and the controller and trims one each. */
 	uint32_t events =
-		resolved->queue_depth + nand_die_count(&resolved->nand) + CACHESSD_POLICY_KINDS + 1;
+		resolved->queue_depth + nand_die_count(&resolved->nand) + CACHESSD_POLICY_KINDS + 2;
 
 	*settings = *resolved;
 	device->info = (struct cachessd_device_info){
@@ -123,6 +123,7 @@ device_make(const struct cachessd_config *config, device_fill_fn fill, void *arg
 				   "out of memory for the model; lower capacity or raise ftl.unit");
 	} else if ((rc = fill(device, arg, error)) == 0) {
 		device->past.power_cycles++;
+		buffer_note_mapped(&device->buffer);
 		ftl_start_gc(&device->ftl);
 		rc = take_config(device, copy, error);
 	}

@@ -61,6 +61,12 @@ cachessd_device_power_cut(struct cachessd_device *device, uint64_t now_ns)
 	device->past.unsafe_shutdowns++;
 }
 
+uint32_t
+cachessd_request_progress(const struct cachessd_request *request)
+{
+	return ((const struct command *)request->internal)->next_unit - request->first_unit;
+}
+
 void
 cachessd_device_drain(struct cachessd_device *device, uint64_t now_ns)
 {

@@ -19,12 +19,13 @@ static const struct cachessd_profile g_presets[] = {
 	 PAPER "nand.channels=8 nand.chips=4 nand.planes=1 nand.blocks=8192 nand.pages=64 "
 	       "nand.page_size=8KiB nand.read=75us nand.program=2ms nand.erase=15ms nand.bus=5ns "
 	       "ftl.spare=15% ftl.gc_threshold=10% ftl.precondition=aged:70% "
-	       "buffer.size=32MiB buffer.access=1us"},
+	       "buffer.size=32MiB buffer.access=1us buffer.memory=evictor"},
 	{"sha2023", "Sha et al. 2023 (VS-Batch+): 64 GiB of raw QLC, aged",
 	 PAPER "nand.channels=8 nand.chips=4 nand.planes=4 nand.blocks=256 nand.pages=256 "
 	       "nand.page_size=8KiB nand.read=90us,120us,150us,180us nand.program=1300us "
 	       "nand.erase=10ms nand.bus=5ns ftl.spare=15% ftl.gc_threshold=10% "
-	       "ftl.precondition=aged:88% buffer.size=32MiB buffer.access=1us"},
+	       "ftl.precondition=aged:88% buffer.size=32MiB buffer.access=1us "
+	       "buffer.memory=evictor bplru.flush=one-die"},
 	{"xu2018", "Xu et al. 2018 (ROP): one chip of 128 GiB with a 128 KiB buffer, filled",
 	 PAPER "nand.channels=1 nand.chips=1 nand.planes=1 nand.blocks=131072 nand.pages=256 "
 	       "nand.page_size=4KiB nand.read=20us nand.program=200us nand.erase=1500us nand.bus=0 "

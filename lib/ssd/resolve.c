@@ -84,6 +84,8 @@ why_idle(const struct cachessd_config *config, const char *key)
 		 "it needs ftl.precondition=aged:SHARE"},
 		{"buffer.dirty_", settings->buffer.destage != BUFFER_EAGER,
 		 "it needs buffer.destage=eager"},
+		{"buffer.banks", !buffer_is_nvm(&settings->buffer),
+		 "it needs a buffer.write_access"},
 		{"buffer.size", true, NULL},
 		{"buffer.", settings->buffer.size_bytes == 0, "buffer.size is 0"},
 		{"prefetch.policy", settings->buffer.size_bytes == 0, "buffer.size is 0"},

@@ -78,4 +78,17 @@ cachessd_list_refresh(struct cachessd_list *list, struct cachessd_link *links, u
 	cachessd_list_append(list, links, item);
 }
 
+/* Put the list's items, from its head, after the `used` in `items`, up to `room`. Returns the
+ * total. */
+static inline uint32_t
+cachessd_list_copy(const struct cachessd_list *list, const struct cachessd_link *links,
+		   uint32_t *items, uint32_t used, uint32_t room)
+{
+	for (uint32_t item = list->head; item != CACHESSD_NONE && used < room;
+	     item = links[item].next) {
+		items[used++] = item;
+	}
+	return used;
+}
+
 #endif

@@ -101,6 +101,13 @@ struct cachessd_replace_ops {
 
 	/* A dirty slot has turned clean and stays. */
 	void (*cleaned)(void *self, uint32_t slot);
+
+	/*
+	 * For buffer.destage=eager: put the next victims in `slots`, soonest first, and return how
+	 * many they are. Name those that would go before a unit that entered now, if new units kept
+	 * coming, up to `count`. A good guess will do, and it must change no decision.
+	 */
+	uint32_t (*victims)(void *self, uint32_t *slots, uint32_t count);
 };
 
 struct cachessd_admit_ops {

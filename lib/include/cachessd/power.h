@@ -40,6 +40,12 @@ void cachessd_device_power_cut(struct cachessd_device *device, uint64_t now_ns);
 /* The same for a drive that its hosts have shut down in order, which is no unsafe shutdown. */
 void cachessd_device_power_cycle(struct cachessd_device *device, uint64_t now_ns);
 
+/*
+ * Of a trim or Write Zeroes that came back with -ECANCELED: how many of its units, from the first
+ * on, it had got through. It reads the request alone.
+ */
+uint32_t cachessd_request_progress(const struct cachessd_request *request);
+
 /* Tells whoever keeps the bytes when each write becomes safe. No callback may call the device. */
 struct cachessd_observer {
 	void *arg;

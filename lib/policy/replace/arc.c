@@ -102,6 +102,18 @@ arc_evict(void *self, const struct cachessd_access *access)
 	cachessd_evict(arc->view, arc->t[side].head, CACHESSD_NONE);
 }
 
+/* Newcomers take from T2 until T1 is over its target, and from then on push T1 out. */
+static uint32_t
+arc_victims(void *self, uint32_t *slots, uint32_t count)
+{
+	const struct arc *arc = self;
+	uint32_t grown = (uint32_t)arc->p + 1, lacking = grown - MIN(arc->t[ONCE].count, grown);
+	uint32_t named =
+		cachessd_list_copy(&arc->t[AGAIN], arc->links, slots, 0, MIN(lacking, count));
+
+	return cachessd_list_copy(&arc->t[ONCE], arc->links, slots, named, count);
+}
+
 static uint32_t
 side_size(const struct arc *arc, enum side side)
 {
@@ -183,6 +195,7 @@ static const struct cachessd_policy g_arc = {
 	.replace.insert = arc_insert,
 	.replace.hit = arc_hit,
 	.replace.remove = arc_remove,
+	.replace.victims = arc_victims,
 };
 
 CACHESSD_POLICY_REGISTER(g_arc);

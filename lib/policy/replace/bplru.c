@@ -9,7 +9,7 @@
  *
  * Departures: there is no page padding, which spares a log-block FTL its merges and has no use
  * under page mapping; Sha et al. 2023 leave it out too. A victim's units are striped over the dies
- * like any others, not put in one physical block.
+ * like any others, unless bplru.flush=one-die sends them to one, as a physical block would be.
  */
 
 #include "base/util.h"
@@ -20,12 +20,19 @@
 /* A group's note is how many bytes of it have been written in order from its start, or this. */
 #define OUT_OF_ORDER UINT64_MAX
 
+enum flush {
+	FLUSH_STRIPED,
+	FLUSH_ONE_DIE,
+};
+
 struct bplru {
 	uint64_t block_bytes;
 	bool compensation;
 	bool read_refresh;
+	enum flush flush;
 
 	struct groups blocks;
+	uint32_t next_die;
 
 	uint64_t flushes;
 	uint64_t flushed;
@@ -106,7 +113,21 @@ bplru_evict(void *self, const struct cachessd_access *access)
 	struct bplru *bplru = self;
 
 	bplru->flushes++;
-	bplru->flushed += groups_evict(&bplru->blocks);
+	bplru->flushed += groups_evict(
+		&bplru->blocks, bplru->flush == FLUSH_ONE_DIE ? bplru->next_die : CACHESSD_NONE);
+	bplru->next_die = (bplru->next_die + 1) % bplru->blocks.view->dies;
+}
+
+static uint32_t
+bplru_victims(void *self, uint32_t *slots, uint32_t count)
+{
+	const struct groups *blocks = &((const struct bplru *)self)->blocks;
+	uint32_t named = 0;
+
+	for (uint32_t group = blocks->order.head; group != CACHESSD_NONE && named < count;) {
+		named = groups_name(blocks, &group, slots, named, count);
+	}
+	return named;
 }
 
 static void
@@ -123,6 +144,9 @@ static const struct cachessd_option g_options[] = {
 	 NULL, "a block that was filled sequentially becomes the next victim"},
 	{"bplru.read_refresh", CACHESSD_OPTION_SWITCH, offsetof(struct bplru, read_refresh), "off",
 	 NULL, "reads refresh a block, as writes do"},
+	{"bplru.flush", CACHESSD_OPTION_CHOICE, offsetof(struct bplru, flush), "striped",
+	 "striped|one-die",
+	 "a victim block is programmed on all dies, or on one, each in its turn"},
 	{NULL},
 };
 
@@ -155,6 +179,7 @@ static const struct cachessd_policy g_bplru = {
 	.replace.insert = bplru_insert,
 	.replace.hit = bplru_hit,
 	.replace.remove = bplru_remove,
+	.replace.victims = bplru_victims,
 };
 
 CACHESSD_POLICY_REGISTER(g_bplru);

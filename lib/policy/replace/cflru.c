@@ -115,6 +115,21 @@ cflru_evict(void *self, const struct cachessd_access *access)
 	cachessd_evict(cflru->view, clean ? cflru->clean.head : cflru->window.head, CACHESSD_NONE);
 }
 
+static uint32_t
+cflru_victims(void *self, uint32_t *slots, uint32_t count)
+{
+	const struct cflru *cflru = self;
+	uint32_t named = cachessd_list_copy(&cflru->clean, cflru->clean_links, slots, 0, count);
+
+	for (uint32_t slot = cflru->window.head; slot != CACHESSD_NONE && named < count;
+	     slot = cflru->links[slot].next) {
+		if (cflru->places[slot] == WINDOW_DIRTY) {
+			slots[named++] = slot;
+		}
+	}
+	return cachessd_list_copy(&cflru->working, cflru->links, slots, named, count);
+}
+
 static void
 cflru_insert(void *self, uint32_t slot, const struct cachessd_access *access)
 {
@@ -171,6 +186,7 @@ static const struct cachessd_policy g_cflru = {
 	.replace.insert = cflru_insert,
 	.replace.hit = cflru_hit,
 	.replace.remove = cflru_remove,
+	.replace.victims = cflru_victims,
 	.replace.cleaned = cflru_cleaned,
 };
 

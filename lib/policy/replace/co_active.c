@@ -217,6 +217,16 @@ co_active_evict(void *self, const struct cachessd_access *access)
 	cachessd_evict(co->view, co->lists[state].head, CACHESSD_NONE);
 }
 
+/* A newcomer is cold, so it goes before any hot unit. */
+static uint32_t
+co_active_victims(void *self, uint32_t *slots, uint32_t count)
+{
+	const struct co_active *co = self;
+	uint32_t named = cachessd_list_copy(&co->lists[CLEAN], co->links, slots, 0, count);
+
+	return cachessd_list_copy(&co->lists[COLD], co->links, slots, named, count);
+}
+
 static void
 co_active_insert(void *self, uint32_t slot, const struct cachessd_access *access)
 {
@@ -308,6 +318,7 @@ static const struct cachessd_policy g_co_active = {
 	.replace.insert = co_active_insert,
 	.replace.hit = co_active_hit,
 	.replace.remove = co_active_remove,
+	.replace.victims = co_active_victims,
 	.replace.cleaned = co_active_cleaned,
 };
 

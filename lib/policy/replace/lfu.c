@@ -150,6 +150,21 @@ lfu_evict(void *self, const struct cachessd_access *access)
 		       CACHESSD_NONE);
 }
 
+/* A newcomer joins the units used once. If there are none, it follows the next victim. */
+static uint32_t
+lfu_victims(void *self, uint32_t *slots, uint32_t count)
+{
+	const struct lfu *lfu = self;
+	const struct bucket *rarest = &lfu->buckets[lfu->order.head];
+
+	if (lfu->ties == LFU_NEWEST) {
+		slots[0] = rarest->members.tail;
+		return 1;
+	}
+	return cachessd_list_copy(&rarest->members, lfu->member_links, slots, 0,
+				  rarest->count == 1 ? count : 1);
+}
+
 static void
 lfu_insert(void *self, uint32_t slot, const struct cachessd_access *access)
 {
@@ -210,6 +225,7 @@ static const struct cachessd_policy g_lfu = {
 	.replace.insert = lfu_insert,
 	.replace.hit = lfu_hit,
 	.replace.remove = lfu_remove,
+	.replace.victims = lfu_victims,
 };
 
 CACHESSD_POLICY_REGISTER(g_lfu);

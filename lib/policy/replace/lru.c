@@ -70,6 +70,14 @@ lru_remove(void *self, uint32_t slot, enum cachessd_reason reason)
 	cachessd_list_remove(&lru->order, lru->links, slot);
 }
 
+static uint32_t
+lru_victims(void *self, uint32_t *slots, uint32_t count)
+{
+	const struct lru *lru = self;
+
+	return cachessd_list_copy(&lru->order, lru->links, slots, 0, count);
+}
+
 static const struct cachessd_profile g_schemes[] = {
 	{"baseline", "an LRU write buffer with no prefetching", "buffer.replace=lru"},
 	{"baseline-rb", "the baseline, with read misses buffered too", "buffer.read_allocate=on"},
@@ -85,7 +93,11 @@ static const struct cachessd_policy g_lru = {
 	.schemes = g_schemes,
 	.init = lru_init,
 	.metadata_bytes = lru_metadata_bytes,
-	.replace = {.evict = lru_evict, .insert = lru_insert, .hit = lru_hit, .remove = lru_remove},
+	.replace.evict = lru_evict,
+	.replace.insert = lru_insert,
+	.replace.hit = lru_hit,
+	.replace.remove = lru_remove,
+	.replace.victims = lru_victims,
 };
 
 CACHESSD_POLICY_REGISTER(g_lru);
@@ -103,7 +115,10 @@ static const struct cachessd_policy g_fifo = {
 	.schemes = g_fifo_schemes,
 	.init = lru_init,
 	.metadata_bytes = lru_metadata_bytes,
-	.replace = {.evict = lru_evict, .insert = lru_insert, .remove = lru_remove},
+	.replace.evict = lru_evict,
+	.replace.insert = lru_insert,
+	.replace.remove = lru_remove,
+	.replace.victims = lru_victims,
 };
 
 CACHESSD_POLICY_REGISTER(g_fifo);

@@ -139,6 +139,28 @@ opt_remove(void *self, uint32_t slot, enum cachessd_reason reason)
 	}
 }
 
+/* A newcomer may go before any of them. Naming one fewer than is asked for says so. */
+static uint32_t
+opt_victims(void *self, uint32_t *slots, uint32_t count)
+{
+	struct opt *opt = self;
+	uint32_t named = 0;
+
+	/* As in a heapsort, each is parked behind the heap, from where it joins it again. */
+	do {
+		struct node top = opt->heap[0];
+
+		slots[named++] = top.slot;
+		opt_remove(opt, top.slot, CACHESSD_REASON_EVICTED);
+		opt->heap[opt->count] = top;
+	} while (named + 1 < count);
+	for (uint32_t i = 0; i < named; i++) {
+		opt->count++;
+		settle(opt, opt->count - 1, opt->heap[opt->count - 1]);
+	}
+	return named;
+}
+
 /* Plain OPT takes the table from its second row. */
 static const struct cachessd_option g_options[] = {
 	{"opt.bypass_ties", CACHESSD_OPTION_SWITCH, offsetof(struct opt, bypass_ties), "on", NULL,
@@ -177,7 +199,11 @@ static const struct cachessd_policy g_opt = {
 	.options = &g_options[1],
 	.schemes = g_schemes,
 	.init = opt_init,
-	.replace = {.evict = opt_evict, .insert = opt_insert, .hit = opt_hit, .remove = opt_remove},
+	.replace.evict = opt_evict,
+	.replace.insert = opt_insert,
+	.replace.hit = opt_hit,
+	.replace.remove = opt_remove,
+	.replace.victims = opt_victims,
 };
 
 static const struct cachessd_policy g_opt_bypass = {
@@ -196,6 +222,7 @@ static const struct cachessd_policy g_opt_bypass = {
 	.replace.insert = opt_insert,
 	.replace.hit = opt_hit,
 	.replace.remove = opt_remove,
+	.replace.victims = opt_victims,
 };
 
 CACHESSD_POLICY_REGISTER(g_opt);

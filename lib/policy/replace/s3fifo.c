@@ -116,6 +116,12 @@ main_victim(struct s3fifo *s3)
 	return queue->head;
 }
 
+static uint32_t
+small_target(const struct s3fifo *s3)
+{
+	return (uint32_t)(s3->small_share * (s3->queues[SMALL].count + s3->queues[MAIN].count));
+}
+
 static bool
 s3fifo_miss(void *self, const struct cachessd_access *access)
 {
@@ -131,12 +137,39 @@ static void
 s3fifo_evict(void *self, const struct cachessd_access *access)
 {
 	struct s3fifo *s3 = self;
-	uint32_t small = s3->queues[SMALL].count, held = small + s3->queues[MAIN].count;
 	uint32_t slot =
-		small >= (uint32_t)(s3->small_share * held) ? small_victim(s3) : CACHESSD_NONE;
+		s3->queues[SMALL].count >= small_target(s3) ? small_victim(s3) : CACHESSD_NONE;
 
 	s3->has_evicted = true;
 	cachessd_evict(s3->view, slot != CACHESSD_NONE ? slot : main_victim(s3), CACHESSD_NONE);
+}
+
+/* Newcomers push the small queue out. The main one pays for each place that the small one lacks. */
+static uint32_t
+s3fifo_victims(void *self, uint32_t *slots, uint32_t count)
+{
+	const struct s3fifo *s3 = self;
+	uint32_t small = s3->queues[SMALL].head, in_main = s3->queues[MAIN].head, named = 0;
+	int64_t lacking = (int64_t)small_target(s3) - s3->queues[SMALL].count;
+
+	while (named < count &&
+	       (small != CACHESSD_NONE || (lacking > 0 && in_main != CACHESSD_NONE))) {
+		if (lacking > 0 && in_main != CACHESSD_NONE) {
+			if (s3->entries[in_main].hits == 0) {
+				slots[named++] = in_main;
+				lacking--;
+			}
+			in_main = s3->links[in_main].next;
+			continue;
+		}
+		if (s3->entries[small].hits < s3->promote_hits) {
+			slots[named++] = small;
+		} else {
+			lacking++;
+		}
+		small = s3->links[small].next;
+	}
+	return named;
 }
 
 static void
@@ -211,6 +244,7 @@ static const struct cachessd_policy g_s3fifo = {
 	.replace.insert = s3fifo_insert,
 	.replace.hit = s3fifo_hit,
 	.replace.remove = s3fifo_remove,
+	.replace.victims = s3fifo_victims,
 };
 
 CACHESSD_POLICY_REGISTER(g_s3fifo);

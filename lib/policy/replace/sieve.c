@@ -63,6 +63,32 @@ sieve_evict(void *self, const struct cachessd_access *access)
 	cachessd_evict(sieve->view, sieve->hand, CACHESSD_NONE);
 }
 
+static uint32_t
+name_unvisited(const struct sieve *sieve, uint32_t from, uint32_t *slots, uint32_t count)
+{
+	uint32_t named = 0;
+
+	for (; from != CACHESSD_NONE && named < count; from = sieve->links[from].next) {
+		if (!bit_test(sieve->visited, from)) {
+			slots[named++] = from;
+		}
+	}
+	return named;
+}
+
+/* While newcomers keep coming, the hand goes round only if no victim is ahead of it. */
+static uint32_t
+sieve_victims(void *self, uint32_t *slots, uint32_t count)
+{
+	const struct sieve *sieve = self;
+	uint32_t named = name_unvisited(sieve, sieve->hand, slots, count);
+
+	if (named == 0) {
+		named = name_unvisited(sieve, sieve->queue.head, slots, count);
+	}
+	return named > 0 ? named : cachessd_list_copy(&sieve->queue, sieve->links, slots, 0, count);
+}
+
 static void
 sieve_insert(void *self, uint32_t slot, const struct cachessd_access *access)
 {
@@ -113,6 +139,7 @@ static const struct cachessd_policy g_sieve = {
 	.replace.insert = sieve_insert,
 	.replace.hit = sieve_hit,
 	.replace.remove = sieve_remove,
+	.replace.victims = sieve_victims,
 };
 
 CACHESSD_POLICY_REGISTER(g_sieve);

@@ -96,7 +96,7 @@ static void
 flush(struct vbbms *vbbms, struct region *region)
 {
 	region->flushes++;
-	vbbms->flushed += groups_evict(&region->blocks);
+	vbbms->flushed += groups_evict(&region->blocks, CACHESSD_NONE);
 }
 
 static bool
@@ -120,6 +120,28 @@ vbbms_evict(void *self, const struct cachessd_access *access)
 			     (uint64_t)sequential->blocks.held * random->slots;
 
 	flush(vbbms, random_fuller || sequential->blocks.held == 0 ? random : sequential);
+}
+
+/* Either region may get the next request, so both give their oldest, in step with their sizes. */
+static uint32_t
+vbbms_victims(void *self, uint32_t *slots, uint32_t count)
+{
+	const struct region *regions = ((const struct vbbms *)self)->regions;
+	uint32_t next[2] = {regions[RANDOM].blocks.order.head,
+			    regions[SEQUENTIAL].blocks.order.head};
+	uint64_t from[2] = {0};
+	uint32_t named = 0;
+
+	while (named < count &&
+	       (next[RANDOM] != CACHESSD_NONE || next[SEQUENTIAL] != CACHESSD_NONE)) {
+		bool random_ahead = from[RANDOM] * regions[SEQUENTIAL].slots >
+				    from[SEQUENTIAL] * regions[RANDOM].slots;
+		enum kind kind = next[random_ahead] != CACHESSD_NONE ? random_ahead : !random_ahead;
+
+		named = groups_name(&regions[kind].blocks, &next[kind], slots, named, count);
+		from[kind] = named - from[!kind];
+	}
+	return named;
 }
 
 static void
@@ -196,6 +218,7 @@ static const struct cachessd_policy g_vbbms = {
 	.replace.insert = vbbms_insert,
 	.replace.hit = vbbms_hit,
 	.replace.remove = vbbms_remove,
+	.replace.victims = vbbms_victims,
 };
 
 CACHESSD_POLICY_REGISTER(g_vbbms);

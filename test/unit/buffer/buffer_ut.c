@@ -61,10 +61,10 @@ sector_masks_decide_what_flash_must_give(void)
 }
 
 static uint64_t
-write_fua(struct cachessd_device *device)
+fua(struct cachessd_device *device, enum cachessd_op op)
 {
 	struct cachessd_request request = {
-		.op = CACHESSD_OP_WRITE,
+		.op = op,
 		.fua = true,
 		.length = DRIVE_UNIT,
 		.arrival_ns = cachessd_device_now(device),
@@ -80,7 +80,8 @@ a_protected_buffer_needs_no_flush(void)
 {
 	struct cachessd_device *device = drive_open(FOUR_SLOTS);
 
-	UT_EQUAL(write_fua(device), ACCESS);
+	UT_EQUAL(fua(device, CACHESSD_OP_WRITE), ACCESS);
+	UT_EQUAL(fua(device, CACHESSD_OP_READ), ACCESS);
 	UT_EQUAL(drive_io(device, CACHESSD_OP_FLUSH, 0, 0), 0);
 	UT_EQUAL(drive_result(device, "nand.programs"), 0);
 	drive_close(device);
@@ -91,13 +92,25 @@ a_volatile_buffer_destages_and_keeps_the_data(void)
 {
 	struct cachessd_device *device = drive_open(FOUR_SLOTS "buffer.volatile=on");
 
-	UT_EQUAL(write_fua(device), PROGRAM + ACCESS);
+	UT_EQUAL(fua(device, CACHESSD_OP_WRITE), PROGRAM + ACCESS);
 	drive_write(device, 1, 3);
 	/* Two of the three share a channel. */
 	UT_EQUAL(drive_io(device, CACHESSD_OP_FLUSH, 0, 0), DRIVE_TRANSFER_NS + PROGRAM);
 	UT_EQUAL(drive_io(device, CACHESSD_OP_FLUSH, 0, 0), 0);
 	UT_EQUAL(drive_result(device, "nand.programs"), 4);
 	UT_EQUAL(drive_read(device, 0, 4), ACCESS);
+	drive_close(device);
+}
+
+static void
+a_fua_read_commits_what_it_reads(void)
+{
+	struct cachessd_device *device = drive_open(FOUR_SLOTS "buffer.volatile=on");
+
+	drive_write(device, 0, 2);
+	UT_EQUAL(fua(device, CACHESSD_OP_READ), PROGRAM);
+	UT_EQUAL(drive_result(device, "buffer.dirty_slots"), 1);
+	UT_EQUAL(fua(device, CACHESSD_OP_READ), ACCESS);
 	drive_close(device);
 }
 
@@ -210,6 +223,7 @@ UT_MAIN(UT_TEST(a_write_waits_only_for_a_dirty_victim),
 	UT_TEST(sector_masks_decide_what_flash_must_give),
 	UT_TEST(a_protected_buffer_needs_no_flush),
 	UT_TEST(a_volatile_buffer_destages_and_keeps_the_data),
+	UT_TEST(a_fua_read_commits_what_it_reads),
 	UT_TEST(eager_destaging_works_between_the_watermarks),
 	UT_TEST(a_drain_programs_all_that_is_dirty_and_keeps_it),
 	UT_TEST(read_allocation_makes_the_second_read_a_hit),

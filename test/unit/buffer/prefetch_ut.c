@@ -142,7 +142,7 @@ supersede(enum cachessd_op op, uint64_t after_ns)
 
 	start_read(device, &first, 0);
 	drive_idle(device, after_ns);
-	UT_EQUAL(drive_io(device, op, DRIVE_UNIT, DRIVE_UNIT), writing ? HIT : 0);
+	UT_EQUAL(drive_io(device, op, DRIVE_UNIT, DRIVE_UNIT), writing ? HIT : 100);
 	drive_wait(device, &first);
 	drive_idle(device, NS_PER_MS);
 	expect_counts(device, 1, 0, 0, 1);

@@ -153,6 +153,22 @@ wear_levelling_narrows_the_spread(void)
 	CU_ASSERT(erase_spread("on") <= 10);
 }
 
+/* A twelfth of the units get all the writes. Unlevelled, a few blocks take 328 erases at 1.25. */
+static void
+wear_levelling_moves_cold_data_once(void)
+{
+	struct cachessd_device *device = drive_open(
+		"nand.channels=1 nand.chips=1 nand.planes=1 nand.blocks=64 buffer.size=0");
+	uint64_t seed = 3;
+
+	for (int i = 0; i < 400000; i++) {
+		drive_write(device, (uint32_t)random_below(&seed, 600), 1);
+	}
+	CU_ASSERT(drive_result(device, "ftl.waf") < 1.5);
+	CU_ASSERT(drive_result(device, "ftl.erase_max") <= 82);
+	drive_close(device);
+}
+
 static void
 trimmed_data_is_not_moved(void)
 {
@@ -219,6 +235,6 @@ units_are_packed_and_padded_only_when_forced(void)
 UT_MAIN(UT_TEST(write_amplification_agrees_with_theory), UT_TEST(a_steady_drive_needs_no_warm_up),
 	UT_TEST(cost_benefit_beats_greedy_under_skew),
 	UT_TEST(the_smallest_spare_survives_five_overwrites),
-	UT_TEST(wear_levelling_narrows_the_spread), UT_TEST(trimmed_data_is_not_moved),
-	UT_TEST(preconditioning_maps_what_it_says),
+	UT_TEST(wear_levelling_narrows_the_spread), UT_TEST(wear_levelling_moves_cold_data_once),
+	UT_TEST(trimmed_data_is_not_moved), UT_TEST(preconditioning_maps_what_it_says),
 	UT_TEST(units_are_packed_and_padded_only_when_forced))

@@ -106,17 +106,17 @@ it_holds_every_property(void)
 
 /* With every slot in T2, new units take turns in the one that T1 gets. */
 static void
-a_burst_waits_for_one_program_after_another(void)
+a_burst_is_programmed_in_parallel(void)
 {
 	struct cachessd_device *device =
 		drive_open(DRIVE_SMALL "buffer.size=16KiB buffer.replace=arc");
 
 	drive_write(device, 0, 4);
 	drive_write(device, 0, 4);
-	UT_EQUAL(drive_write(device, 8, 4), 4 * (DRIVE_TRANSFER_NS + DRIVE_PROGRAM_NS) + 1000);
+	UT_EQUAL(drive_write(device, 8, 4), 2 * DRIVE_TRANSFER_NS + DRIVE_PROGRAM_NS + 1000);
 	drive_close(device);
 }
 
-UT_MAIN(UT_TEST(it_matches_its_model), UT_TEST(a_burst_waits_for_one_program_after_another),
+UT_MAIN(UT_TEST(it_matches_its_model), UT_TEST(a_burst_is_programmed_in_parallel),
 	UT_TEST(a_scan_leaves_reused_units_alone_until_a_ghost_returns),
 	UT_TEST(it_holds_every_property))

@@ -154,7 +154,29 @@ it_holds_every_property(void)
 	drive_verify(10, 3000, "scheme=bplru");
 }
 
-UT_MAIN(UT_TEST(it_matches_its_model),
+static uint64_t
+flush_ns(const char *flush)
+{
+	struct cachessd_device *device =
+		drive_open("scheme=bplru " DRIVE_SMALL
+			   "nand.bus=0 buffer.size=32k buffer.memory=evictor bplru.flush=%s",
+			   flush);
+	uint64_t latency_ns;
+
+	drive_write(device, 0, 8);
+	latency_ns = drive_write(device, 100, 1);
+	drive_close(device);
+	return latency_ns;
+}
+
+static void
+a_flush_takes_all_four_dies_or_one(void)
+{
+	UT_EQUAL(flush_ns("striped"), 2 * DRIVE_PROGRAM_NS + 1000);
+	UT_EQUAL(flush_ns("one-die"), 8 * DRIVE_PROGRAM_NS + 1000);
+}
+
+UT_MAIN(UT_TEST(a_flush_takes_all_four_dies_or_one), UT_TEST(it_matches_its_model),
 	UT_TEST(a_block_filled_by_small_sequential_writes_goes_first),
 	UT_TEST(a_block_with_a_hole_is_not_full), UT_TEST(a_block_of_part_of_a_unit_is_refused),
 	UT_TEST(it_holds_every_property))

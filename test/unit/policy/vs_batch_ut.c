@@ -19,6 +19,7 @@ static struct variant {
 	uint32_t channels;
 	bool count_reads;
 	bool nearest_first;
+	bool enter_eviction;
 } g_variant;
 
 struct model {
@@ -111,7 +112,8 @@ model_insert(struct reference *ref, const struct cachessd_access *access)
 	struct model *m = ref->state;
 
 	m->counts[access->unit] = 0;
-	reference_push(&m->lists[m->members == 0 ? EVICTION : HIT], access->unit);
+	reference_push(&m->lists[m->members == 0 || g_variant.enter_eviction ? EVICTION : HIT],
+		       access->unit);
 	model_accessed(ref, access);
 }
 
@@ -191,7 +193,9 @@ vs_batch_matches_the_model(void)
 	g_variant = (struct variant){.count_reads = true};
 	reference_check(&g_model, "vs-batch", "");
 	reference_compare(&g_model, "vs-batch", 200, 1, "");
-	g_variant.count_reads = false;
+	g_variant.enter_eviction = true;
+	reference_compare(&g_model, "vs-batch", 40, 3, "vs-batch.enter=eviction");
+	g_variant = (struct variant){.count_reads = false};
 	reference_compare(&g_model, "vs-batch", 40, 2,
 			  "vs-batch.count_reads=off buffer.read_allocate=on");
 }
@@ -351,10 +355,10 @@ a_batch_is_striped_over_the_idle_channels(void)
 {
 	const uint64_t one_page_ns = DRIVE_TRANSFER_NS + DRIVE_PROGRAM_NS;
 
-	/* The write's own microsecond in the buffer follows the victim's program. */
+	/* The write's own microsecond in the buffer follows the first program to end. */
 	UT_EQUAL(batch_time_ns("vs-batch.adjacent_visible=on"), one_page_ns + 1000);
 	UT_EQUAL(batch_time_ns("vs-batch.adjacent_visible=on vs-batch-plus.stripe=off"),
-		 DRIVE_READ_NS + DRIVE_TRANSFER_NS + one_page_ns + 1000);
+		 DRIVE_READ_NS + DRIVE_TRANSFER_NS + one_page_ns);
 }
 
 static void

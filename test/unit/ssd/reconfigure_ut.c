@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "base/random.h"
+#include "cachessd/policy.h"
 #include "drive.h"
 
 #define DEPTH 16
@@ -51,6 +52,49 @@ a_refused_change_changes_nothing(void)
 }
 
 static void
+count_outcome(void *self, uint32_t unit, uint32_t tag, enum cachessd_outcome outcome)
+{
+	++*(uint64_t *)self;
+}
+
+static const struct cachessd_counter g_listener_counters[] = {{"heard", "outcomes", 0}, {NULL}};
+
+static const struct cachessd_policy g_listener = {
+	.kind = CACHESSD_POLICY_ADMIT,
+	.name = "listener",
+	.summary = "counts outcomes",
+	.state_size = sizeof(uint64_t),
+	.counters = g_listener_counters,
+	.outcome = count_outcome,
+};
+
+CACHESSD_POLICY_REGISTER(g_listener);
+
+static double
+outcomes_heard(const char *before, const char *after)
+{
+	struct cachessd_device *device = drive_open(
+		"scheme=readahead " DRIVE_SMALL "buffer.size=128k fixed.share=50%% %s", before);
+	struct cachessd_error error;
+	double heard;
+
+	drive_read(device, 0, 1);
+	UT_EQUAL(change(device, NULL, after, &error), 0);
+	drive_read(device, 1, 3);
+	UT_EQUAL(drive_result(device, "prefetch.used"), 3);
+	heard = drive_result(device, "policy.admit.heard");
+	drive_close(device);
+	return heard;
+}
+
+static void
+a_policy_that_stays_hears_of_earlier_prefetches_and_a_new_one_does_not(void)
+{
+	UT_EQUAL(outcomes_heard("buffer.admit=listener", "buffer.replace=arc"), 3);
+	UT_EQUAL(outcomes_heard("buffer.admit=all", "buffer.admit=listener"), 0);
+}
+
+static void
 schemes_change_under_load_with_nothing_lost(void)
 {
 	struct cachessd_device *device = drive_open(DRIVE_SMALL "buffer.size=128k");
@@ -90,4 +134,5 @@ schemes_change_under_load_with_nothing_lost(void)
 }
 
 UT_MAIN(UT_TEST(times_change_and_the_buffer_is_adopted), UT_TEST(a_refused_change_changes_nothing),
+	UT_TEST(a_policy_that_stays_hears_of_earlier_prefetches_and_a_new_one_does_not),
 	UT_TEST(schemes_change_under_load_with_nothing_lost))

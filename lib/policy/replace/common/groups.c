@@ -77,15 +77,31 @@ groups_remove(struct groups *groups, uint32_t slot)
 }
 
 uint32_t
-groups_evict(struct groups *groups)
+groups_evict(struct groups *groups, uint32_t die)
 {
 	const struct cachessd_list *members = &groups->all[groups->order.head].members;
 	uint32_t count = members->count;
 
 	for (uint32_t i = 0; i < count; i++) {
-		cachessd_evict(groups->view, members->head, CACHESSD_NONE);
+		uint32_t slot = members->head;
+
+		/* Evicting takes a channel as its hint, and only cleaning a die. */
+		if (die != CACHESSD_NONE) {
+			cachessd_clean(groups->view, slot, die);
+		}
+		cachessd_evict(groups->view, slot, CACHESSD_NONE);
 	}
 	return count;
+}
+
+uint32_t
+groups_name(const struct groups *groups, uint32_t *group, uint32_t *slots, uint32_t named,
+	    uint32_t count)
+{
+	const struct cachessd_list *members = &groups->all[*group].members;
+
+	*group = groups->links[*group].next;
+	return cachessd_list_copy(members, groups->member_links, slots, named, count);
 }
 
 uint64_t

@@ -41,9 +41,13 @@ void groups_remove(struct groups *groups, uint32_t slot);
 
 /*
  * Evict the first group and return how many slots it had. The policy's remove hook must call
- * groups_remove().
+ * groups_remove(). Dirty units are programmed on `die`, or anywhere for CACHESSD_NONE.
  */
-uint32_t groups_evict(struct groups *groups);
+uint32_t groups_evict(struct groups *groups, uint32_t die);
+
+/* For a `victims` hook: add the slots of `*group`, up to `count` in all, and step to the next. */
+uint32_t groups_name(const struct groups *groups, uint32_t *group, uint32_t *slots, uint32_t named,
+		     uint32_t count);
 
 /* In firmware, a group takes its block number, two links and a bit for each unit. */
 uint64_t groups_bytes(const struct groups *groups);

@@ -17,7 +17,7 @@
  * - Companions are adjacent, as in Algorithm 1; the prose takes any that are less used.
  * - A count is of reads and writes since the unit entered, and an equal count is not higher.
  * - New units enter Eviction until the buffer first fills. Then the first graph is built, and
- *   they enter Hit.
+ *   they enter Hit, as in Figure 4; with vs-batch.enter=eviction they never do.
  * - Only members of the graph count towards a rebuild, however they leave.
  * - The paper gives no time for a rebuild. The default is about six cycles a matrix cell on its
  *   800 MHz processor.
@@ -49,10 +49,16 @@ enum batch_order {
 	ORDER_ADDRESS
 };
 
+enum entrance {
+	ENTER_HIT,
+	ENTER_EVICTION
+};
+
 struct vs_batch {
 	struct vs_rules rules;
 	bool count_reads;
 	double start_share;
+	enum entrance entrance;
 	uint64_t rebuild_ns;
 	double period;
 	double threshold;
@@ -240,13 +246,19 @@ is_counted(const struct vs_batch *vs, const struct cachessd_access *access)
 						    : access->cause != CACHESSD_CAUSE_PREFETCH;
 }
 
+static inline enum level
+newcomer_level(const struct vs_batch *vs)
+{
+	return vs->started && vs->entrance == ENTER_HIT ? HIT : EVICTION;
+}
+
 static void
 vs_batch_insert(void *self, uint32_t slot, const struct cachessd_access *access)
 {
 	struct vs_batch *vs = self;
 
 	vs_graph_insert(&vs->graph, slot, access->unit, is_counted(vs, access));
-	join_list(vs, slot, vs->started ? HIT : EVICTION);
+	join_list(vs, slot, newcomer_level(vs));
 	demote_if_drained(vs);
 	/* The buffer looks full from the first slot that is adopted. */
 	if (access->cause != CACHESSD_CAUSE_ADOPT) {
@@ -399,6 +411,18 @@ vs_batch_evict(void *self, const struct cachessd_access *access)
 	vs->max_batch = MAX(vs->max_batch, size);
 }
 
+static uint32_t
+vs_batch_victims(void *self, uint32_t *slots, uint32_t count)
+{
+	struct vs_batch *vs = self;
+	uint32_t named = 0;
+
+	for (int level = EVICTION; level >= (int)newcomer_level(vs); level--) {
+		named = cachessd_list_copy(list_at(vs, level), vs->links, slots, named, count);
+	}
+	return named;
+}
+
 static double
 hot_moves_per_hit(const void *self)
 {
@@ -455,7 +479,9 @@ static const struct cachessd_counter g_counters[] = {
 	{"vs-batch.count_reads", FIELD(SWITCH, count_reads), "on", NULL,                           \
 	 "reads add to a unit's access count, as writes do"},                                      \
 	{"vs-batch.start", FIELD(SHARE, start_share), "100%", NULL,                                \
-	 "share of the buffer in use at which the first graph is built and new units enter Hit"},  \
+	 "share of the buffer in use at which the first graph is built"},                          \
+	{"vs-batch.enter", FIELD(CHOICE, entrance), "hit", "hit|eviction",                         \
+	 "the list that new units enter once there is a graph"},                                   \
 	{"vs-batch.rebuild_time", FIELD(TIME, rebuild_ns), "1us", "0..1ms",                        \
 	 "firmware time of a rebuild, for each unit in the graph"}
 /* clang-format on */
@@ -500,7 +526,8 @@ static const struct cachessd_profile g_plus_schemes[] = {
 	.replace = {.evict = vs_batch_evict,                                                       \
 		    .insert = vs_batch_insert,                                                     \
 		    .hit = vs_batch_hit,                                                           \
-		    .remove = vs_batch_remove}
+		    .remove = vs_batch_remove,                                                     \
+		    .victims = vs_batch_victims}
 
 static const struct cachessd_policy g_vs_batch = {
 	SHARED_MEMBERS,
