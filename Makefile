@@ -90,7 +90,7 @@ $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/packages/cli
 
 $(BUILD)/asan/%.o: %.c Makefile | $(BUILD)/packages/cli $(BUILD)/packages/test
 	$(call say,CC,"$< (sanitized)")
-	$(Q)$(COMPILE) $(SANITIZE) -Itest/unit $(EXTRA) -c $< -o $@
+	$(Q)scripts/deps/cached $(COMPILE) $(SANITIZE) -Itest/unit $(EXTRA) -c $< -o $@
 
 $(call objects,$(SPDK_SRCS)) $(call sanitized,$(SPDK_SRCS)): $(BUILD)/spdk-dir
 $(call objects,$(SPDK_SRCS)) $(call sanitized,$(SPDK_SRCS)): private EXTRA = $(SPDK_CFLAGS)
@@ -180,7 +180,8 @@ FUZZ_SRCS := test/fuzz/reader.c $(filter-out %/stat.c,$(call sources,lib/base li
 
 $(BUILD)/fuzz/obj/%.o: %.c Makefile | $(BUILD)/packages/cli $(BUILD)/packages/test
 	$(call say,CC,"$< (for fuzzing)")
-	$(Q)clang $(LANGUAGE) -MMD -MP $(SANITIZE) -fsanitize=fuzzer-no-link -c $< -o $@
+	$(Q)scripts/deps/cached clang $(LANGUAGE) -MMD -MP $(SANITIZE) -fsanitize=fuzzer-no-link \
+		-c $< -o $@
 
 $(BUILD)/fuzz/reader: $(FUZZ_SRCS:%.c=$(BUILD)/fuzz/obj/%.o)
 	$(Q)clang $(SANITIZE) -fsanitize=fuzzer $^ $(CLI_LIBS) $(LIB_LIBS) -o $@
@@ -197,10 +198,19 @@ E2E_NEEDS := all $(BUILD)/asan/bin/cachessd $(BUILD)/asan/bin/cachessd_tgt \
 	$(BUILD)/asan/bin/bdev_test $(BUILD)/asan/lib/cachessd/spdk_bdev $(BUILD)/packages/guest \
 	$(BUILD)/packages/lab
 
-# PYTEST passes arguments on, as in: make e2e PYTEST='-k guest'
+# A drive or a guest needs the cores to itself. Tests that have neither run side by side, first.
+SIDE_BY_SIDE := -m driveless --numprocesses=auto --maxprocesses=4 --dist=loadfile
+ONE_BY_ONE := -m 'not driveless'
+
+# PYTEST gives the arguments of one plain run instead, as in: make e2e PYTEST='-k guest'
 e2e: $(E2E_NEEDS)
 	@scripts/deps/guest > /dev/null
+ifneq ($(PYTEST),)
 	@venv=$$(scripts/deps/python) && "$$venv/bin/pytest" $(PYTEST)
+else
+	@venv=$$(scripts/deps/python) || exit; "$$venv/bin/pytest" $(SIDE_BY_SIDE); first=$$?; \
+		"$$venv/bin/pytest" $(ONE_BY_ONE) && exit $$first
+endif
 
 test: unit fuzz $(E2E_NEEDS)
 	@$(MAKE) e2e

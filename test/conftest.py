@@ -9,6 +9,21 @@ from pathlib import Path
 import pytest
 from harness import Drive, Target
 
+# In these files a drive comes from a fixture below, or not at all. Any other test runs alone.
+DRIVELESS = {
+    *("test_replay", "test_trace", "test_workloads", "test_plugin"),
+    *("test_sweep", "test_compare", "test_report", "test_reproduce"),
+    *("test_docs", "test_policy_docs", "test_upstream"),
+    *("test_instructions", "test_released_files", "test_released_names", "test_released_plugins"),
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.stem in DRIVELESS and not {"serve", "target"} & set(item.fixturenames):
+            item.add_marker("driveless")
+
 
 @pytest.fixture(autouse=True, scope="session")
 def interruptible():

@@ -49,9 +49,14 @@ def follow(text, status=0):
     return run(*APART, "bash", "-c", script, env=environment, status=status, timeout=600, input="")
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(examples(page.read_text()))], ids=lambda page: page.stem
-)
+def pages():
+    for page in PAGES:
+        if script := "".join(examples(page.read_text())):
+            alone = re.search(r"serve|cachessd_tgt|guest|\bmake\b", script)
+            yield pytest.param(page, id=page.stem, marks=[] if alone else pytest.mark.driveless)
+
+
+@pytest.mark.parametrize("page", list(pages()))
 def test_the_examples_of(page):
     follow(page.read_text())
 

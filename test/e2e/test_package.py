@@ -38,7 +38,8 @@ def clone(folder):
 def make(checkout, *words, **kwargs):
     ours = ("MAKE", "MFLAGS", "PREFIX", "DESTDIR")
     environment = {name: text for name, text in os.environ.items() if not name.startswith(ours)}
-    return run("make", "CFLAGS=-O0", *words, cwd=checkout, env=environment, timeout=900, **kwargs)
+    quick = ["CFLAGS=-O0", f"CC=scripts/deps/cached {os.environ.get('CC', 'cc')}"]
+    return run("make", *quick, *words, cwd=checkout, env=environment, timeout=900, **kwargs)
 
 
 def files(folder):
