@@ -74,13 +74,17 @@ def headlines(cells: Sequence[Cell], axes: Sequence[str]) -> list[list[str]]:
     return rows
 
 
+def _padded(column: Sequence[str], numbers: bool) -> list[str]:
+    """The signs of caveats hang to the right of the digits."""
+    if not numbers:
+        width = max(map(len, column))
+        return [cell.ljust(width) for cell in column]
+    bare = [cell.rstrip(caveats.signs(caveats.CAVEATS)) for cell in column]
+    width = max(map(len, bare))
+    shifted = [" " * (width - len(b)) + cell for b, cell in zip(bare, column, strict=True)]
+    return _padded(shifted, False)
+
+
 def aligned(rows: list[list[str]], labels: int) -> str:
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    return "".join(
-        "  ".join(
-            cell.ljust(width) if i < labels else cell.rjust(width)
-            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        + "\n"
-        for row in rows
-    )
+    padded = [_padded(column, i >= labels) for i, column in enumerate(zip(*rows, strict=True))]
+    return "".join("  ".join(row).rstrip() + "\n" for row in zip(*padded, strict=True))

@@ -281,8 +281,8 @@ def sections(cells: Sequence[Cell], baseline: str) -> Iterator[tuple[Section, It
         Section(
             "partition",
             "Partition share over time",
-            "The share of the buffer that holds prefetched data (solid), and the share that the "
-            "partition policy allows it (dashed), with the first seed.",
+            "The share of the buffer that holds prefetched data (solid or dotted), and the share "
+            "that the partition policy allows it (dashed), with the first seed.",
             "No scheme has a partition. The sweep's --window samples every run.",
         ),
         _partition(cells),

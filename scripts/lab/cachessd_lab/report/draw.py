@@ -176,6 +176,8 @@ def _lines(axes: Axes, panel: Panel, chart: Chart, look: dict[str, Look], inches
         _sign_line(axes, panel, marks, style["c"], rank)
     if chart.form == "time":
         axes.set_xlim(left=0)
+        digits = len(f"{axes.get_xlim()[1]:.0f}")
+        axes.xaxis.set_major_locator(MaxNLocator(2 if digits > 4 else 4, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: seconds(x)))
     else:
         labels = dict(sorted({mark.x: mark.label for mark in panel.marks}.items()))
