@@ -60,7 +60,9 @@ leave(const struct watch_place *outer)
 	  (void *self, uint32_t slot, const struct cachessd_access *access), (self, slot, access)) \
 	X(K, void, remove, replace.remove, \
 	  (void *self, uint32_t slot, enum cachessd_reason reason), (self, slot, reason)) \
-	X(K, void, cleaned, replace.cleaned, (void *self, uint32_t slot), (self, slot))
+	X(K, void, cleaned, replace.cleaned, (void *self, uint32_t slot), (self, slot)) \
+	X(K, uint32_t, victims, replace.victims, (void *self, uint32_t *slots, uint32_t count), \
+	  (self, slots, count))
 
 #define ADMIT_HOOKS(X, K) \
 	X(K, bool, admit, admit.admit, \

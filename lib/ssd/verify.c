@@ -72,6 +72,8 @@ pick_drive(uint32_t seed, struct cachessd_error *settings)
 		{"buffer.volatile", "on off"},
 		{"policy.charge_space", "off off on"},
 		{"controller.write_interval", "0 0 30us"},
+		{"buffer.memory", "pool pool evictor"},
+		{"buffer.write_access", "auto auto 20us"},
 	};
 	static const uint32_t slots[] = {16, 1, 2, 0, 5, 32, 64, 200};
 	uint64_t random = seed, unit;

@@ -144,6 +144,14 @@ cleaned(void *self, uint32_t slot)
 	reach(self, __func__);
 }
 
+static uint32_t
+victims(void *self, uint32_t *slots, uint32_t count)
+{
+	slots[0] = ((struct faulty *)self)->list.head;
+	reach(self, __func__);
+	return 1;
+}
+
 static bool
 admit(void *self, const struct cachessd_access *access, bool resident)
 {
@@ -212,7 +220,7 @@ static const struct cachessd_policy g_replace = {
 	FAULTY(REPLACE),
 	.schemes = g_schemes,
 	.fini = fini,
-	.replace = {miss, evict, insert, hit, remove_slot, cleaned},
+	.replace = {miss, evict, insert, hit, remove_slot, cleaned, victims},
 };
 
 static const struct cachessd_policy g_admit = {

@@ -151,6 +151,14 @@ def test_two_policies_may_share_an_option_but_not_a_name():
     assert [row["name"] for row in listed if row["options"] == ["a.x"]] == ["a", "b"]
 
 
+def test_an_init_that_fails_in_silence_is_named():
+    plugin = tables(("mute", ".init = fail"))
+    why = "policy mute: its init hook returned -5 and gave no reason"
+    assert why in refusal("replay", writes(1), *plugin, *sets(SMALL + "buffer.admit=mute"))
+    said = run(CACHESSD, "verify", *plugin, status=1).stderr
+    assert why in said and "--seed 0" in said
+
+
 def verify_faulty(plugin, hook, how, *flags):
     flags += ("--set", f"faulty.hook={hook}", "--set", f"faulty.how={how}")
     return run(CACHESSD, "verify", *plugin, *flags, status=1)
