@@ -76,7 +76,8 @@ drive_fit_trim(struct drive_io *io)
 		return request->status == 0 && request->length > 0;
 	}
 	start = SPDK_CEIL_DIV(request->offset, unit_bytes);
-	end = spdk_min((request->offset + request->length) / unit_bytes, request->first_unit + 0);
+	end = spdk_min((request->offset + request->length) / unit_bytes,
+		       request->first_unit + cachessd_request_progress(request));
 	if (start >= end) {
 		return false;
 	}

@@ -3,6 +3,7 @@
 
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import KIB, MIB, NQN, SMALL, RpcError, sets, wait_for
@@ -134,3 +135,22 @@ def test_a_trim_zeroes_only_what_may_hold_data(target):
         host.write(8 * MIB - 512, b"x" * KIB)
         assert trimmed_mib(host) == 8
         assert host.read(8 * MIB - 512, KIB) == bytes(KIB)
+
+
+def test_a_trim_holds_up_no_read_behind_a_volatile_buffer(target):
+    """The base takes so long over the first step that only a cut of its power ends it."""
+    tgt = target()
+    tgt.call("bdev_cachessd_create", name="base", options={"capacity": "64MiB"})
+    export(tgt, base_bdev="base", options={"buffer.volatile": True})
+    tgt.call("bdev_cachessd_set_options", name="base", options={"controller.write": "10s"})
+
+    def base_busy_ns():
+        return tgt.call("bdev_cachessd_get_stats", name="base")["lifetime"]["busy_ns"]
+
+    idle = base_busy_ns()
+    with Host(tgt.port) as trimmer, Host(tgt.port) as reader, ThreadPoolExecutor() as pool:
+        trim = pool.submit(trimmer.trim, 0, 4 * MIB)
+        wait_for(lambda: base_busy_ns() > idle, "the trim to reach the base")
+        assert reader.read(32 * MIB, 512) == bytes(512)
+        tgt.call("bdev_cachessd_power_cut", name="base")
+        assert trim.exception() is not None

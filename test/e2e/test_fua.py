@@ -41,7 +41,7 @@ def test_each_command_has_its_own_fua_bit(serve):
         drive.call("bdev_cachessd_power_cut")
     with Host(drive.port) as host:
         assert host.read(0, 3 * UNIT) == OLD * 2 + bytes(BLOCK) + OLD[BLOCK:]
-        assert host.read(4 * UNIT, 2 * UNIT) == NEW + bytes(BLOCK) + NEW[BLOCK:]
+        assert host.read(3 * UNIT, 3 * UNIT) == NEW * 2 + bytes(BLOCK) + NEW[BLOCK:]
     assert_replay_equals_live(drive)
 
 
@@ -57,23 +57,34 @@ def test_fua_passes_through_a_stacked_bdev(target):
         assert tgt.call("bdev_cachessd_get_stats")["buffer"]["dirty_slots"] == 1
 
 
-def cut_during_trim(drive, host, length, has_begun):
+def cut_during_trim(drive, host, has_begun):
     with ThreadPoolExecutor() as pool:
-        trim = pool.submit(host.trim, 0, length)
+        trim = pool.submit(host.trim, 0, 64 * MIB)
         wait_for(lambda: has_begun(drive.call("bdev_cachessd_get_stats")), "the trim to begin")
         drive.call("bdev_cachessd_power_cut")
         assert isinstance(trim.exception(), ConnectionError | NvmeError)
 
 
 @pytest.mark.parametrize("volatile", ["off", "on"])
-def test_a_trim_that_a_cut_cancels_changes_nothing(serve, volatile):
-    drive = serve(*sets(LAZY + f"buffer.volatile={volatile}"))
+def test_a_cut_stops_a_trim_in_the_data_where_it_stops_it_in_the_model(serve, volatile):
+    drive = serve(*sets(LAZY + f"buffer.volatile={volatile} ftl.trim_time=1ms"))
+    units = range(0, 64 * MIB // UNIT, 61)
     with Host(drive.port) as host:
-        host.write(0, OLD * 2)
+        for unit in units:
+            host.write(unit * UNIT, OLD)
         host.flush()
-        host.write(UNIT, NEW)
         drive.call("bdev_cachessd_set_options", options={"controller.write": "10s"})
         idle = drive.call("bdev_cachessd_get_stats")["lifetime"]["busy_ns"]
-        cut_during_trim(drive, host, MIB, lambda stats: stats["lifetime"]["busy_ns"] > idle)
+        cut_during_trim(drive, host, lambda stats: stats["lifetime"]["busy_ns"] > idle)
+
+    drive.call("bdev_cachessd_set_options", options={"controller.write": "0"})
     with Host(drive.port) as host:
-        assert host.read(0, 2 * UNIT) == OLD + (OLD if volatile == "on" else NEW)
+        assert host.read(0, UNIT) == OLD, "the first had not left the firmware"
+        host.write(0, NEW)
+        cut_during_trim(drive, host, lambda stats: stats["ftl"]["trimmed"] > 0)
+
+    trimmed = drive.call("bdev_cachessd_get_stats")["ftl"]["trimmed"]
+    assert trimmed < units[-1]
+    with Host(drive.port) as host:
+        for unit in units:
+            assert host.read(unit * UNIT, UNIT) == (bytes(UNIT) if unit < trimmed else OLD)
