@@ -241,26 +241,25 @@ def results(drive):
 
 
 def assert_it_resets_and_has_the_drive_again(vm, drive):
-    """An idle guest and then a busy one. Neither may need a timeout to notice."""
-    for cuts, load in enumerate(("true", READER), 1):
-        vm.run("""
-            echo kept | dd of=/dev/nvme0n1 bs=4k seek=8192 oflag=direct conv=sync,fsync
-            echo lost | dd of=/dev/nvme0n1 bs=4k seek=8192 oflag=direct conv=sync
-        """)
-        goal = results(drive)["host"]["reads"] + (0 if load == "true" else 10)
-        vm.run(f"({load}) > /dev/null 2>&1 &")
-        wait_for(lambda goal=goal: results(drive)["host"]["reads"] >= goal, "the guest's reads")
+    """An idle guest twice, and then a busy one. None may need a timeout to notice."""
+    read = "dd if=/dev/nvme0n1 bs=4k skip=8192 count=1 iflag=direct 2> /dev/null | head -n 1"
+    vm.run("""
+        echo kept | dd of=/dev/nvme0n1 bs=4k seek=8192 oflag=direct conv=sync,fsync
+        echo lost | dd of=/dev/nvme0n1 bs=4k seek=8192 oflag=direct conv=sync
+    """)
+    for cuts in (1, 2):
         assert cut(drive) == cuts
-        assert (
-            vm.run(
-                "dd if=/dev/nvme0n1 bs=4k skip=8192 count=1 iflag=direct 2> /dev/null | head -n 1"
-            )
-            == "kept\n"
-        )
-        log = vm.run("dmesg | grep nvme")
-        assert log.count("resetting controller due to") == cuts
-        assert not re.search("timeout|controller is down", log), log
-    vm.run("touch /tmp/enough")
+        assert vm.run(read) == "kept\n"
+
+    goal = results(drive)["host"]["reads"] + 10
+    vm.run(f"({READER}) > /dev/null 2>&1 &")
+    wait_for(lambda: results(drive)["host"]["reads"] >= goal, "the guest's reads")
+    assert cut(drive) == 3
+    assert vm.run(f"{read}; touch /tmp/enough") == "kept\n"
+
+    log = vm.run("dmesg | grep nvme")
+    assert log.count("resetting controller due to") == 3
+    assert not re.search("timeout|controller is down", log), log
 
 
 def test_a_vm_recovers_from_cuts_and_ext4_is_whole_after_a_crash(serve):
@@ -272,7 +271,7 @@ def test_a_vm_recovers_from_cuts_and_ext4_is_whole_after_a_crash(serve):
         sums = re.findall(r"\w{64}  /mnt/synced\d+\n", vm.run("cat /tmp/sums"))
         wait_for(lambda: results(drive)["buffer"]["dirty_slots"] > 16, "something to lose")
     assert 10 <= len(sums) < 400
-    assert cut(drive) == 3
+    assert cut(drive) == 4
 
     with Guest("--vfio-user", drive.vfio_user) as vm:
         checked = vm.run(f"""
@@ -288,7 +287,7 @@ def test_a_vm_recovers_from_cuts_and_ext4_is_whole_after_a_crash(serve):
             echo saved | dd of=/dev/nvme0n1 bs=4k oflag=direct conv=sync
             echo 1 > /sys/class/nvme/nvme0/device/remove
         """)
-        assert cut(drive) == 3
+        assert cut(drive) == 4
     with Host(drive.port) as host:
         assert host.read(0, 512).startswith(b"saved")
     assert "failure" not in drive.stats()

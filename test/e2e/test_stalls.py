@@ -62,8 +62,8 @@ def test_stalled_transfers_and_silent_connections_are_dropped(serve):
         ask(no_data, WRITE, 127)
         half_a_capsule.socket.sendall(Queue.capsule(WRITE, 1, (0, 0, 7), bytes(4096))[:2000])
         silent, no_connect = dial(drive.port), Queue(dial(drive.port))
-        drive.set("nand.read=2s")
-        assert quiet.read(8192 * KIB, BLOCK) == bytes(BLOCK), "a slow drive is no stalled host"
+        drive.set("controller.read=2s")
+        assert quiet.read(0, BLOCK) == bytes(BLOCK), "a slow drive is no stalled host"
 
         wait_for(lambda: drive.log().count("did not finish a transfer") == 3, "the time-outs")
         for each in (*stalled.queues, no_connect):
