@@ -15,7 +15,7 @@ endif
 export SPDK_DIR
 
 CFLAGS ?= -O3 -g -flto=auto
-LANGUAGE := -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -Ilib/include -Ilib
+LANGUAGE := -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -Ilib/include -Ilib -Iapp/cachessd
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers -Wno-format-truncation -Wno-unknown-warning-option
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

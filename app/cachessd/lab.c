@@ -2,7 +2,7 @@
 
 /* sweep, report and reproduce. They are written in Python, in scripts/lab, help and all. */
 
-#include "cli.h"
+#include "common/cli.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 /* presets, schemes, policies and options. */
 
 #include "cachessd/policy.h"
-#include "device_flags.h"
+#include "common/device_flags.h"
 
 #define LIST_HELP(what)                                                                            \
 	"[--plugin FILE.so]... [--json]\n\nList the " what ", with those of any plug-ins. "        \

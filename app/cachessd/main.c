@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "cli.h"
+#include "common/cli.h"
 
 #include <errno.h>
 

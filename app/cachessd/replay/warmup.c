@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "warmup.h"
+
+#include "base/units.h"
+#include "common/cli.h"
+
+#define BATCH 256
+
+int
+warmup_parse(const char *text, struct warmup *warmup)
+{
+	size_t length = strlen(text);
+	const char *fault;
+
+	*warmup = (struct warmup){0};
+	if (units_parse(UNITS_COUNT, text, length, &warmup->passes) == NULL) {
+		return 0;
+	}
+	if (units_parse(UNITS_SHARE, text, length, &warmup->share) == NULL) {
+		fault = warmup->share < UNITS_ONE ? NULL : "leaves nothing to measure";
+	} else {
+		fault = units_parse(UNITS_TIME, text, length, &warmup->time_ns);
+	}
+	return fault == NULL
+		       ? 0
+		       : cli_fail(EXIT_USAGE,
+				  "--warmup: '%s' %s; give a share such as 20%%, a time such as "
+				  "10s, or a whole number of passes",
+				  text, fault);
+}
+
+int
+warmup_count(const struct warmup *warmup, struct cachessd_trace *trace, uint64_t *requests,
+	     struct cachessd_error *error)
+{
+	struct cachessd_record records[BATCH];
+	unsigned __int128 total = 0;
+	int rc;
+
+	while ((rc = cachessd_trace_read(trace, records, BATCH, error)) > 0) {
+		total += (unsigned)rc;
+	}
+	*requests = (uint64_t)(total * warmup->share / UNITS_ONE);
+	return rc != 0 ? rc : cachessd_trace_rewind(trace, error);
+}
