@@ -5,7 +5,7 @@
 #ifndef BDEV_CACHESSD_DRIVE_FILE_H
 #define BDEV_CACHESSD_DRIVE_FILE_H
 
-#include "image/drive_file.h"
+#include "cachessd/drive_file.h"
 
 /* Mark the drive as running. Only a new drive is refused if that fails. */
 int drive_file_power_on(struct drive_file *file, struct cachessd_error *error);

@@ -13,7 +13,7 @@
 #define BUFFER_BUFFER_H
 
 #include "base/pool.h"
-#include "base/roster.h"
+#include "base/pinned_hash.h"
 #include "buffer/command.h"
 #include "cachessd/policy.h"
 #include "cachessd/power.h"

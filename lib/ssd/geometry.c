@@ -3,7 +3,7 @@
 /* Capacity, blocks and spare: deriving one from the others, and finding what would work. */
 
 #include "base/units.h"
-#include "ssd/config.h"
+#include "config/config.h"
 
 #include <math.h>
 

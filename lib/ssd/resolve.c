@@ -2,7 +2,7 @@
 
 /* Turning the values that were given into the settings of a drive. */
 
-#include "ssd/config.h"
+#include "config/config.h"
 
 #include <stdio.h>
 

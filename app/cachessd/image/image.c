@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "common/device_flags.h"
-#include "image/drive_file.h"
+#include "cachessd/drive_file.h"
 #include "new_files.h"
 #include "raw_image.h"
 #include "sparse.h"

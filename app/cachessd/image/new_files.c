@@ -2,7 +2,7 @@
 
 #include "new_files.h"
 
-#include "image/drive_file.h"
+#include "cachessd/drive_file.h"
 
 #include <assert.h>
 #include <errno.h>

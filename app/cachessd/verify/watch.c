@@ -5,7 +5,7 @@
 #include "watch.h"
 
 #include "base/random.h"
-#include "ssd/config.h"
+#include "config/config.h"
 
 static volatile struct watch *g_watch;
 static struct cachessd_policy g_real[CACHESSD_POLICY_KINDS];

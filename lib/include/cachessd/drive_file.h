@@ -3,8 +3,8 @@
 /* A drive that outlives its process: PATH, PATH.state and PATH.running. See docs/state-format.md.
  */
 
-#ifndef IMAGE_DRIVE_FILE_H
-#define IMAGE_DRIVE_FILE_H
+#ifndef CACHESSD_DRIVE_FILE_H
+#define CACHESSD_DRIVE_FILE_H
 
 #include "cachessd/power.h"
 

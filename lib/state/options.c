@@ -2,7 +2,7 @@
 
 /* Saving a drive's options, bringing them back, and refusing those that do not fit its tables. */
 
-#include "ssd/state.h"
+#include "state/options.h"
 
 #include <strings.h>
 

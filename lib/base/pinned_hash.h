@@ -6,8 +6,8 @@
  * Neither adding nor removing reads the cells, which are mostly out of the CPU's caches.
  */
 
-#ifndef BASE_ROSTER_H
-#define BASE_ROSTER_H
+#ifndef BASE_PINNED_HASH_H
+#define BASE_PINNED_HASH_H
 
 #include "base/hash.h"
 

@@ -2,7 +2,7 @@
 
 /* What a plug-in's tables must satisfy, so that a slip in one is an error and not a crash. */
 
-#include "ssd/config.h"
+#include "config/config.h"
 
 #include <strings.h>
 

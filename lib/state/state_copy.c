@@ -6,7 +6,7 @@
  */
 
 #include "base/stream.h"
-#include "image/drive_file.h"
+#include "cachessd/drive_file.h"
 
 #include <errno.h>
 #include <sys/stat.h>

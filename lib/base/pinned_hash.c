@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "base/roster.h"
+#include "base/pinned_hash.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 /* The state file, which docs/state-format.md describes. */
 
-#include "ssd/state.h"
+#include "state/options.h"
 
 #include "base/stream.h"
 #include "ssd/device.h"

@@ -2,7 +2,7 @@
 
 /* Option values, in layers. */
 
-#include "ssd/config.h"
+#include "config/config.h"
 
 #include <ctype.h>
 #include <stdio.h>

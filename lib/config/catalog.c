@@ -2,7 +2,7 @@
 
 /* What there is to choose from: options, policies and schemes, built in or from plug-ins. */
 
-#include "ssd/config.h"
+#include "config/config.h"
 
 #include <strings.h>
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "image/drive_file.h"
+#include "cachessd/drive_file.h"
 
 #include "base/util.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "base/random.h"
-#include "base/roster.h"
+#include "base/pinned_hash.h"
 #include "ut.h"
 
 #define KEYS 1024

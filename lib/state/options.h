@@ -2,10 +2,10 @@
 
 /* The options in a state file: lines of "KIND KEY=VALUE". See docs/state-format.md. */
 
-#ifndef SSD_STATE_H
-#define SSD_STATE_H
+#ifndef STATE_OPTIONS_H
+#define STATE_OPTIONS_H
 
-#include "ssd/config.h"
+#include "config/config.h"
 
 /* Those of a resolved configuration, to be freed; or NULL if out of memory. */
 char *state_options_format(const struct cachessd_config *config);

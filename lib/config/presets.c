@@ -2,7 +2,7 @@
 
 /* Named drives. docs/model.md says which of a paper's values are its own and which are ours. */
 
-#include "ssd/config.h"
+#include "config/config.h"
 
 /* What the papers' simulators have in common. */
 #define PAPER                                                                                      \

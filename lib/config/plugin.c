@@ -2,7 +2,7 @@
 
 /* Loading policies from a shared object. */
 
-#include "ssd/config.h"
+#include "config/config.h"
 
 #include <dlfcn.h>
 #include <strings.h>
