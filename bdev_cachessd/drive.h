@@ -67,8 +67,8 @@ struct drive {
 	struct store *store;
 	char *store_name; /* as given, for save_config; with `base_name`, one is NULL */
 	char *base_name;
-	struct drive_file *file;   /* of a file store */
-	struct creation *creation; /* until it is registered */
+	struct cachessd_drive_file *file; /* of a file store */
+	struct creation *creation;	  /* until it is registered */
 	int save_status;
 	bool stores_directly; /* on the submitting thread, rather than through `overlay` */
 	uint64_t start_ticks; /* the model's time 0 */

@@ -7,9 +7,9 @@
 #include <sys/resource.h>
 
 int
-drive_file_power_on(struct drive_file *file, struct cachessd_error *error)
+drive_file_power_on(struct cachessd_drive_file *file, struct cachessd_error *error)
 {
-	int rc = drive_file_mark_running(file, error);
+	int rc = cachessd_drive_file_mark_running(file, error);
 	struct rlimit size;
 
 	if (file->crashes > 0) {

@@ -8,6 +8,6 @@
 #include "cachessd/drive_file.h"
 
 /* Mark the drive as running. Only a new drive is refused if that fails. */
-int drive_file_power_on(struct drive_file *file, struct cachessd_error *error);
+int drive_file_power_on(struct cachessd_drive_file *file, struct cachessd_error *error);
 
 #endif

@@ -110,7 +110,7 @@ save(struct drive *drive)
 		recorder_close(drive->recorder, cachessd_device_now(drive->model));
 	}
 	if (drive->file != NULL) {
-		drive->save_status = drive_file_save(drive->file, drive->model, &error);
+		drive->save_status = cachessd_drive_file_save(drive->file, drive->model, &error);
 	}
 	if (drive->save_status != 0) {
 		SPDK_ERRLOG("the model was not saved, and will resume from its last save: %s\n",
@@ -132,7 +132,7 @@ put_away(void *arg)
 		recorder_discard(drive->recorder);
 	}
 	close_store(drive);
-	drive_file_close(drive->file, !ran);
+	cachessd_drive_file_close(drive->file, !ran);
 	cachessd_device_destroy(drive->model);
 }
 

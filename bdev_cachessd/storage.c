@@ -14,8 +14,9 @@ bdev_cachessd_inherit(const char *store, const char *base_bdev, struct cachessd_
 	const struct spdk_bdev *base = base_bdev == NULL ? NULL : spdk_bdev_get_by_name(base_bdev);
 	char settings[96];
 
-	if (drive_file_path(store) != NULL && cachessd_config_preset(config) == NULL) {
-		return drive_file_read_config(drive_file_path(store), config, error);
+	if (cachessd_drive_file_path(store) != NULL && cachessd_config_preset(config) == NULL) {
+		return cachessd_drive_file_read_config(cachessd_drive_file_path(store), config,
+						       error);
 	}
 	if (base == NULL) {
 		return 0;
@@ -28,7 +29,7 @@ bdev_cachessd_inherit(const char *store, const char *base_bdev, struct cachessd_
 }
 
 static void
-describe_bdev(struct drive *drive, const uint8_t uuid[DRIVE_UUID_BYTES])
+describe_bdev(struct drive *drive, const uint8_t uuid[CACHESSD_UUID_BYTES])
 {
 	const struct cachessd_device_info *info = cachessd_device_info(drive->model);
 	struct spdk_bdev *bdev = &drive->bdev;
@@ -39,14 +40,14 @@ describe_bdev(struct drive *drive, const uint8_t uuid[DRIVE_UUID_BYTES])
 	bdev->write_cache = info->volatile_buffer;
 	bdev->preferred_write_granularity = info->unit_bytes / info->block_bytes;
 	bdev->preferred_unmap_granularity = bdev->preferred_write_granularity;
-	memcpy(bdev->uuid.u.raw, uuid, DRIVE_UUID_BYTES);
+	memcpy(bdev->uuid.u.raw, uuid, CACHESSD_UUID_BYTES);
 }
 
 static int
 open_file(struct drive *drive, const struct bdev_cachessd_opts *opts, struct cachessd_error *error)
 {
-	int rc = drive_file_open(drive_file_path(opts->store), drive->config, opts->uuid.u.raw,
-				 &drive->file, &drive->model, error);
+	int rc = cachessd_drive_file_open(cachessd_drive_file_path(opts->store), drive->config,
+					  opts->uuid.u.raw, &drive->file, &drive->model, error);
 
 	if (rc != 0) {
 		return rc;
@@ -93,8 +94,8 @@ drive_open_storage(struct drive *drive, const struct bdev_cachessd_opts *opts,
 		return CACHESSD_FAIL(error, -EINVAL,
 				     "store and base_bdev both say where the data goes; give one");
 	}
-	rc = drive_file_path(opts->store) != NULL ? open_file(drive, opts, error)
-						  : open_other(drive, opts, error);
+	rc = cachessd_drive_file_path(opts->store) != NULL ? open_file(drive, opts, error)
+							   : open_other(drive, opts, error);
 	if (rc == 0 && drive->store_name == NULL && drive->base_name == NULL) {
 		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
 	}

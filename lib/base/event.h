@@ -77,7 +77,7 @@ event_schedule(struct event_queue *queue, struct event *event, uint64_t delay_ns
 	uint64_t next_ns = queue->next_ns;
 
 	*event = (struct event){time_ns, queue->sequence++, NULL, event, run};
-	queue->first = toss_up(time_ns < next_ns) ? event : first;
+	queue->first = unpredictable(time_ns < next_ns) ? event : first;
 	queue->next_ns = MIN(next_ns, time_ns);
 
 	if (likely(delay_ns < EVENT_HORIZON_NS && !(used >> bucket % 64 & 1))) {

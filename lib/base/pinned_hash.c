@@ -8,32 +8,32 @@
 #define LEAST_CAPACITY 32U /* whose cells fill one word of bits */
 
 static size_t
-word_count(const struct roster *roster)
+word_count(const struct pinned_hash *table)
 {
-	return roster->cells.mask / 64 + 1;
+	return table->cells.mask / 64 + 1;
 }
 
 int
-roster_init(struct roster *roster, uint32_t capacity)
+pinned_hash_init(struct pinned_hash *table, uint32_t capacity)
 {
-	*roster = (struct roster){0};
-	if (hash_init(&roster->cells, MAX(capacity, LEAST_CAPACITY)) != 0) {
+	*table = (struct pinned_hash){0};
+	if (hash_init(&table->cells, MAX(capacity, LEAST_CAPACITY)) != 0) {
 		return -ENOMEM;
 	}
-	roster->taken = table_alloc(word_count(roster), sizeof(uint64_t));
-	return roster->taken == NULL ? -ENOMEM : 0;
+	table->taken = table_alloc(word_count(table), sizeof(uint64_t));
+	return table->taken == NULL ? -ENOMEM : 0;
 }
 
 void
-roster_fini(struct roster *roster)
+pinned_hash_fini(struct pinned_hash *table)
 {
-	hash_fini(&roster->cells);
-	table_free(roster->taken);
+	hash_fini(&table->cells);
+	table_free(table->taken);
 }
 
 void
-roster_reset(struct roster *roster, uint32_t capacity)
+pinned_hash_reset(struct pinned_hash *table, uint32_t capacity)
 {
-	hash_reset(&roster->cells, MAX(capacity, LEAST_CAPACITY));
-	memset(roster->taken, 0, word_count(roster) * sizeof(uint64_t));
+	hash_reset(&table->cells, MAX(capacity, LEAST_CAPACITY));
+	memset(table->taken, 0, word_count(table) * sizeof(uint64_t));
 }

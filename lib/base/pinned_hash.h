@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * A hash table for a user who knows which keys are in it, and remembers the cell of each. A
- * look-up therefore never has to stop at a gap, so a removal moves nothing: it clears one bit.
+ * A hash table whose keys stay pinned to their cells. Its user knows which keys are in it, and
+ * remembers the cell of each. A look-up therefore never has to stop at a gap, so a removal moves
+ * nothing: it clears one bit.
  * Neither adding nor removing reads the cells, which are mostly out of the CPU's caches.
  */
 
@@ -11,67 +12,68 @@
 
 #include "base/hash.h"
 
-struct roster {
+struct pinned_hash {
 	struct hash cells; /* one that is not taken keeps its last contents */
 	uint64_t *taken;
 };
 
-/* Make room for up to `capacity` keys. Returns 0 or -ENOMEM; call roster_fini() either way. */
-int roster_init(struct roster *roster, uint32_t capacity);
-void roster_fini(struct roster *roster);
+/* Make room for up to `capacity` keys. Returns 0 or -ENOMEM; call pinned_hash_fini() either way. */
+int pinned_hash_init(struct pinned_hash *table, uint32_t capacity);
+void pinned_hash_fini(struct pinned_hash *table);
 
-/* Empty it, and use only the room that `capacity` keys need: at most what roster_init() made. */
-void roster_reset(struct roster *roster, uint32_t capacity);
+/* Empty it, and use only the room that `capacity` keys need: at most what pinned_hash_init() made.
+ */
+void pinned_hash_reset(struct pinned_hash *table, uint32_t capacity);
 
 /* Add a key that is not there, and return its cell. The caller keeps within the capacity. */
 static inline uint32_t
-roster_add(struct roster *roster, uint32_t key, uint32_t value)
+pinned_hash_add(struct pinned_hash *table, uint32_t key, uint32_t value)
 {
-	uint32_t cell = hash_home(&roster->cells, key + 1);
-	uint64_t vacant = ~roster->taken[cell / 64] >> cell % 64;
+	uint32_t cell = hash_home(&table->cells, key + 1);
+	uint64_t vacant = ~table->taken[cell / 64] >> cell % 64;
 
 	while (unlikely(vacant == 0)) {
-		cell = ((cell | 63) + 1) & roster->cells.mask;
-		vacant = ~roster->taken[cell / 64];
+		cell = ((cell | 63) + 1) & table->cells.mask;
+		vacant = ~table->taken[cell / 64];
 	}
 	cell += __builtin_ctzll(vacant);
-	bit_set(roster->taken, cell);
-	roster->cells.entries[cell] = (struct hash_entry){key + 1, value};
-	roster->cells.count++;
+	bit_set(table->taken, cell);
+	table->cells.entries[cell] = (struct hash_entry){key + 1, value};
+	table->cells.count++;
 	return cell;
 }
 
 /* The value of a key that is there. */
 static inline uint32_t
-roster_get(const struct roster *roster, uint32_t key)
+pinned_hash_get(const struct pinned_hash *table, uint32_t key)
 {
-	uint32_t cell = hash_home(&roster->cells, key + 1);
+	uint32_t cell = hash_home(&table->cells, key + 1);
 
-	while (roster->cells.entries[cell].tag != key + 1 || !bit_test(roster->taken, cell)) {
-		cell = (cell + 1) & roster->cells.mask;
+	while (table->cells.entries[cell].tag != key + 1 || !bit_test(table->taken, cell)) {
+		cell = (cell + 1) & table->cells.mask;
 	}
-	return roster->cells.entries[cell].value;
+	return table->cells.entries[cell].value;
 }
 
 static inline void
-roster_set(struct roster *roster, uint32_t cell, uint32_t value)
+pinned_hash_set(struct pinned_hash *table, uint32_t cell, uint32_t value)
 {
-	roster->cells.entries[cell].value = value;
+	table->cells.entries[cell].value = value;
 }
 
 static inline void
-roster_remove(struct roster *roster, uint32_t cell)
+pinned_hash_remove(struct pinned_hash *table, uint32_t cell)
 {
-	bit_clear(roster->taken, cell);
-	roster->cells.count--;
+	bit_clear(table->taken, cell);
+	table->cells.count--;
 }
 
 /* Whether `cell` holds `key`. Unlike a look-up, it is safe in a table that has gone wrong. */
 static inline bool
-roster_holds(const struct roster *roster, uint32_t cell, uint32_t key)
+pinned_hash_holds(const struct pinned_hash *table, uint32_t cell, uint32_t key)
 {
-	return cell <= roster->cells.mask && bit_test(roster->taken, cell) &&
-	       roster->cells.entries[cell].tag == key + 1;
+	return cell <= table->cells.mask && bit_test(table->taken, cell) &&
+	       table->cells.entries[cell].tag == key + 1;
 }
 
 #endif

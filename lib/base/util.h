@@ -13,7 +13,8 @@
 #define DIV_ROUND_UP(a, b) (((a) + (b)-1) / (b))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define toss_up(condition) __builtin_expect_with_probability(!!(condition), 1, 0.5)
+/* For a choice that is as often one way as the other, so that it is made without a branch. */
+#define unpredictable(condition) __builtin_expect_with_probability(!!(condition), 1, 0.5)
 
 /* For the rare part of a hot function, whose common part then has no registers to save. */
 #define NOINLINE __attribute__((noinline))

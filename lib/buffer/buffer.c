@@ -58,8 +58,8 @@ buffer_init(struct buffer *buffer, const struct buffer_config *config, struct ft
 	if (buffer->slots == NULL || buffer->bits == NULL || buffer->links == NULL ||
 	    buffer->sorted == NULL || buffer->memory.links == NULL || buffer->eager.plan == NULL ||
 	    buffer->bank_free_ns == NULL || buffer->trims.occupied == NULL ||
-	    roster_init(&buffer->slot_of, slots) != 0 ||
-	    roster_init(&buffer->destage_of, destages) != 0 ||
+	    pinned_hash_init(&buffer->slot_of, slots) != 0 ||
+	    pinned_hash_init(&buffer->destage_of, destages) != 0 ||
 	    pool_init(&buffer->destages, destages, sizeof(struct destage)) != 0 ||
 	    pool_init(&buffer->fetches, BUFFER_MAX_IN_FLIGHT, sizeof(struct fetch)) != 0 ||
 	    pool_init(&buffer->waiters, destages + 4, sizeof(struct waiter)) != 0) {
@@ -102,8 +102,8 @@ buffer_fini(struct buffer *buffer)
 	pool_fini(&buffer->waiters);
 	pool_fini(&buffer->fetches);
 	pool_fini(&buffer->destages);
-	roster_fini(&buffer->destage_of);
-	roster_fini(&buffer->slot_of);
+	pinned_hash_fini(&buffer->destage_of);
+	pinned_hash_fini(&buffer->slot_of);
 	free(buffer->trims.occupied);
 	free(buffer->bank_free_ns);
 	free(buffer->eager.plan);
@@ -145,7 +145,7 @@ audit_slots(const struct buffer *buffer)
 		if (slot->unit == CACHESSD_NONE) {
 			continue;
 		}
-		if (!roster_holds(&buffer->slot_of, slot->cell, slot->unit) ||
+		if (!pinned_hash_holds(&buffer->slot_of, slot->cell, slot->unit) ||
 		    find_slot(buffer, slot->unit) != i) {
 			return "a slot cannot be found by its unit";
 		}
@@ -185,7 +185,7 @@ buffer_audit(const struct buffer *buffer)
 
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
 		if (!destage->superseded && destage->newer == NULL &&
-		    (!roster_holds(&buffer->destage_of, destage->cell, destage->unit) ||
+		    (!pinned_hash_holds(&buffer->destage_of, destage->cell, destage->unit) ||
 		     find_destage(buffer, destage->unit) != destage)) {
 			return "a destage cannot be found by its unit";
 		}

@@ -152,7 +152,7 @@ struct buffer {
 	struct slot *slots;
 	uint32_t *sorted; /* room for sorting the slots in use */
 	uint32_t last_taken;
-	struct roster slot_of;
+	struct pinned_hash slot_of;
 	struct unit_bits *bits;
 	struct cachessd_link *links; /* for the next three lists, no two of which share a slot */
 	struct cachessd_list free;
@@ -164,8 +164,8 @@ struct buffer {
 	uint64_t *bank_free_ns;
 
 	struct pool destages;
-	struct roster destage_of; /* a unit's newest */
-	uint32_t destage_room;	  /* keys that it is sized for now */
+	struct pinned_hash destage_of; /* a unit's newest */
+	uint32_t destage_room;	       /* keys that it is sized for now */
 	struct destage_list in_flight;
 	uint64_t destage_serial;
 	struct pool fetches;

@@ -128,15 +128,16 @@ mark_occupied(struct buffer *buffer, uint32_t unit)
 static inline uint32_t
 find_slot(const struct buffer *buffer, uint32_t unit)
 {
-	return bits_of(buffer, unit)->resident & unit_bit(unit) ? roster_get(&buffer->slot_of, unit)
-								: CACHESSD_NONE;
+	return bits_of(buffer, unit)->resident & unit_bit(unit)
+		       ? pinned_hash_get(&buffer->slot_of, unit)
+		       : CACHESSD_NONE;
 }
 
 static inline struct destage *
 find_destage(const struct buffer *buffer, uint32_t unit)
 {
 	return bits_of(buffer, unit)->destaging & unit_bit(unit)
-		       ? pool_at(&buffer->destages, roster_get(&buffer->destage_of, unit))
+		       ? pool_at(&buffer->destages, pinned_hash_get(&buffer->destage_of, unit))
 		       : NULL;
 }
 

@@ -20,12 +20,12 @@ grow_index(struct buffer *buffer)
 	struct destage *destage;
 
 	buffer->destage_room = MAX(2 * buffer->destage_room, FIRST_INDEX_ROOM);
-	roster_reset(&buffer->destage_of,
-		     MIN(2 * (uint64_t)buffer->destage_room, buffer->destages.capacity));
+	pinned_hash_reset(&buffer->destage_of,
+			  MIN(2 * (uint64_t)buffer->destage_room, buffer->destages.capacity));
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
 		if (!destage->superseded && destage->newer == NULL) {
 			destage->cell =
-				roster_add(&buffer->destage_of, destage->unit, destage->index);
+				pinned_hash_add(&buffer->destage_of, destage->unit, destage->index);
 		}
 	}
 }
@@ -60,9 +60,9 @@ destage_create(struct buffer *buffer, uint32_t unit, uint64_t valid, const uint3
 	if (older != NULL) {
 		older->newer = destage;
 		destage->cell = older->cell;
-		roster_set(&buffer->destage_of, destage->cell, destage->index);
+		pinned_hash_set(&buffer->destage_of, destage->cell, destage->index);
 	} else {
-		destage->cell = roster_add(&buffer->destage_of, unit, destage->index);
+		destage->cell = pinned_hash_add(&buffer->destage_of, unit, destage->index);
 	}
 	bits_of(buffer, unit)->destaging |= unit_bit(unit);
 	TAILQ_INSERT_TAIL(&buffer->in_flight, destage, link);
@@ -116,7 +116,7 @@ supersede(struct buffer *buffer, struct destage *destage)
 	if (destage->newer != NULL) {
 		destage->newer->older = NULL;
 	} else {
-		roster_remove(&buffer->destage_of, destage->cell);
+		pinned_hash_remove(&buffer->destage_of, destage->cell);
 		bits_of(buffer, destage->unit)->destaging &= ~unit_bit(destage->unit);
 	}
 	for (; destage != NULL; destage = destage->older) {

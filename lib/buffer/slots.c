@@ -167,7 +167,7 @@ slot_drop(struct buffer *buffer, uint32_t index, enum cachessd_reason reason, ui
 		memory_vacate(buffer, index);
 	}
 
-	roster_remove(&buffer->slot_of, slot->cell);
+	pinned_hash_remove(&buffer->slot_of, slot->cell);
 	bits_of(buffer, slot->unit)->resident &= ~unit_bit(slot->unit);
 	thrash_note_departure(buffer, slot->unit);
 	slot->unit = CACHESSD_NONE;
@@ -319,7 +319,7 @@ slot_take(struct buffer *buffer, const struct cachessd_access *access)
 		}
 	}
 
-	slot->cell = roster_add(&buffer->slot_of, unit, index);
+	slot->cell = pinned_hash_add(&buffer->slot_of, unit, index);
 	bits_of(buffer, unit)->resident |= unit_bit(unit);
 	mark_occupied(buffer, unit);
 	thrash_note_arrival(buffer, unit);

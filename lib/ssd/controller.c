@@ -174,7 +174,7 @@ admit(struct cachessd_device *device, struct command *command)
 		device->stats.begun = true;
 		device->stats.first_ns = now_ns;
 	}
-	device->busy_since_ns = toss_up(device->inside++ == 0) ? now_ns : busy_since_ns;
+	device->busy_since_ns = unpredictable(device->inside++ == 0) ? now_ns : busy_since_ns;
 	if (likely(delay_ns > 0)) {
 		event_schedule(&device->events, &command->event, delay_ns, start);
 	} else {

@@ -18,7 +18,7 @@
 #define STORE_PREFIX "file:"
 
 const char *
-drive_file_path(const char *store)
+cachessd_drive_file_path(const char *store)
 {
 	size_t length = strlen(STORE_PREFIX);
 
@@ -37,15 +37,15 @@ suffixed(const char *path, const char *suffix)
 }
 
 static bool
-is_null(const uint8_t uuid[DRIVE_UUID_BYTES])
+is_null(const uint8_t uuid[CACHESSD_UUID_BYTES])
 {
-	return memcmp(uuid, (uint8_t[DRIVE_UUID_BYTES]){0}, DRIVE_UUID_BYTES) == 0;
+	return memcmp(uuid, (uint8_t[CACHESSD_UUID_BYTES]){0}, CACHESSD_UUID_BYTES) == 0;
 }
 
 int
-drive_file_new_uuid(uint8_t uuid[DRIVE_UUID_BYTES], struct cachessd_error *error)
+cachessd_drive_file_new_uuid(uint8_t uuid[CACHESSD_UUID_BYTES], struct cachessd_error *error)
 {
-	if (getentropy(uuid, DRIVE_UUID_BYTES) != 0) {
+	if (getentropy(uuid, CACHESSD_UUID_BYTES) != 0) {
 		return CACHESSD_FAIL(error, -EIO, "cannot make a UUID: %s", strerror(errno));
 	}
 	/* RFC 4122: version 4, and that RFC's variant. */
@@ -77,11 +77,11 @@ blame(const char *path, int rc, struct cachessd_error *error)
 }
 
 int
-drive_file_read_config(const char *path, struct cachessd_config *config,
-		       struct cachessd_error *error)
+cachessd_drive_file_read_config(const char *path, struct cachessd_config *config,
+				struct cachessd_error *error)
 {
 	char *real = realpath(path, NULL);
-	char *state_path = suffixed(real, DRIVE_FILE_STATE);
+	char *state_path = suffixed(real, CACHESSD_DRIVE_FILE_STATE);
 	FILE *state = state_path == NULL ? NULL : fopen(state_path, "rbe");
 	struct cachessd_state_info info;
 	int rc = 0;
@@ -97,7 +97,7 @@ drive_file_read_config(const char *path, struct cachessd_config *config,
 }
 
 int
-drive_file_sync_folder(const char *path)
+cachessd_drive_file_sync_folder(const char *path)
 {
 	char *copy = strdup(path);
 	int fd = copy == NULL ? -1 : open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -129,9 +129,9 @@ replace_begin(struct replacement *new, const char *path, struct cachessd_error *
 static int
 replace_end(struct replacement *new, int rc, struct cachessd_error *error)
 {
-	if (rc == 0 &&
-	    (fflush(new->stream) != 0 || fsync(fileno(new->stream)) != 0 ||
-	     rename(new->temporary, new->path) != 0 || drive_file_sync_folder(new->path) != 0)) {
+	if (rc == 0 && (fflush(new->stream) != 0 || fsync(fileno(new->stream)) != 0 ||
+			rename(new->temporary, new->path) != 0 ||
+			cachessd_drive_file_sync_folder(new->path) != 0)) {
 		rc = fail_errno(new->path, error);
 	}
 	if (new->stream != NULL) {
@@ -144,22 +144,23 @@ replace_end(struct replacement *new, int rc, struct cachessd_error *error)
 
 /* `how` is LOCK_EX or LOCK_SH. */
 static int
-lock_and_name(struct drive_file *file, const char *path, int how, struct cachessd_error *error)
+lock_and_name(struct cachessd_drive_file *file, const char *path, int how,
+	      struct cachessd_error *error)
 {
 	if (flock(file->fd, how | LOCK_NB) != 0) {
 		file->made_data = false;
 		return CACHESSD_FAIL(error, -EINVAL,
 				     "%s is in use; stop that drive, or name another file", path);
 	}
-	file->state_path = suffixed(file->path, DRIVE_FILE_STATE);
-	file->marker_path = suffixed(file->path, DRIVE_FILE_MARKER);
+	file->state_path = suffixed(file->path, CACHESSD_DRIVE_FILE_STATE);
+	file->marker_path = suffixed(file->path, CACHESSD_DRIVE_FILE_MARKER);
 	return file->state_path == NULL || file->marker_path == NULL
 		       ? CACHESSD_FAIL(error, -ENOMEM, "out of memory")
 		       : 0;
 }
 
 static int
-lock_data(struct drive_file *file, const char *path, struct cachessd_error *error)
+lock_data(struct cachessd_drive_file *file, const char *path, struct cachessd_error *error)
 {
 	file->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	file->made_data = file->fd >= 0;
@@ -174,14 +175,14 @@ lock_data(struct drive_file *file, const char *path, struct cachessd_error *erro
 
 /* The state comes before the data has a size, so data with no state is never ours. */
 static int
-make_state(struct drive_file *file, const struct cachessd_config *config,
+make_state(struct cachessd_drive_file *file, const struct cachessd_config *config,
 	   struct cachessd_error *error)
 {
 	struct replacement new;
 	int rc = replace_begin(&new, file->state_path, error);
 
 	if (rc == 0 && is_null(file->saved.uuid)) {
-		rc = drive_file_new_uuid(file->saved.uuid, error);
+		rc = cachessd_drive_file_new_uuid(file->saved.uuid, error);
 	}
 	unlink(file->marker_path);
 	if (rc == 0) {
@@ -193,7 +194,7 @@ make_state(struct drive_file *file, const struct cachessd_config *config,
 
 /* The marker holds the save that it follows, and the starts since. One of an older save is void. */
 static uint64_t
-count_crashes(const struct drive_file *file)
+count_crashes(const struct cachessd_drive_file *file)
 {
 	FILE *marker = fopen(file->marker_path, "re");
 	char line[64] = "", *rest;
@@ -211,7 +212,8 @@ count_crashes(const struct drive_file *file)
 
 /* Read the head of the state, and check that it goes with data of `size` bytes. */
 static int
-read_head(struct drive_file *file, FILE *state, uint64_t size, struct cachessd_error *error)
+read_head(struct cachessd_drive_file *file, FILE *state, uint64_t size,
+	  struct cachessd_error *error)
 {
 	struct cachessd_config *scratch = cachessd_config_create();
 	struct cachessd_state_info info;
@@ -240,8 +242,8 @@ read_head(struct drive_file *file, FILE *state, uint64_t size, struct cachessd_e
 }
 
 static int
-restore(struct drive_file *file, FILE *state, const struct cachessd_config *config, uint64_t size,
-	struct cachessd_device **model, struct cachessd_error *error)
+restore(struct cachessd_drive_file *file, FILE *state, const struct cachessd_config *config,
+	uint64_t size, struct cachessd_device **model, struct cachessd_error *error)
 {
 	int rc = read_head(file, state, size, error);
 
@@ -257,7 +259,7 @@ restore(struct drive_file *file, FILE *state, const struct cachessd_config *conf
 }
 
 static int
-open_locked(struct drive_file *file, const struct cachessd_config *config,
+open_locked(struct cachessd_drive_file *file, const struct cachessd_config *config,
 	    struct cachessd_device **model, struct cachessd_error *error)
 {
 	bool has_state = access(file->state_path, F_OK) == 0;
@@ -292,7 +294,7 @@ open_locked(struct drive_file *file, const struct cachessd_config *config,
 }
 
 static int
-check_stopped(struct drive_file *file, const char *path, struct cachessd_error *error)
+check_stopped(struct cachessd_drive_file *file, const char *path, struct cachessd_error *error)
 {
 	struct stat status;
 	FILE *state;
@@ -323,28 +325,29 @@ check_stopped(struct drive_file *file, const char *path, struct cachessd_error *
 
 /* Give the file to the caller if `rc` is 0, and undo it otherwise. */
 static int
-hand_over(struct drive_file *file, int rc, struct drive_file **opened)
+hand_over(struct cachessd_drive_file *file, int rc, struct cachessd_drive_file **opened)
 {
 	if (rc == 0) {
 		*opened = file;
 	} else {
-		drive_file_close(file, true);
+		cachessd_drive_file_close(file, true);
 	}
 	return rc;
 }
 
 int
-drive_file_open(const char *path, const struct cachessd_config *config,
-		const uint8_t uuid[DRIVE_UUID_BYTES], struct drive_file **opened,
-		struct cachessd_device **model, struct cachessd_error *error)
+cachessd_drive_file_open(const char *path, const struct cachessd_config *config,
+			 const uint8_t uuid[CACHESSD_UUID_BYTES],
+			 struct cachessd_drive_file **opened, struct cachessd_device **model,
+			 struct cachessd_error *error)
 {
-	struct drive_file *file = calloc(1, sizeof(*file));
+	struct cachessd_drive_file *file = calloc(1, sizeof(*file));
 	int rc;
 
 	if (file == NULL) {
 		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
 	}
-	memcpy(file->saved.uuid, uuid, DRIVE_UUID_BYTES);
+	memcpy(file->saved.uuid, uuid, CACHESSD_UUID_BYTES);
 	rc = lock_data(file, path, error);
 	if (rc == 0) {
 		rc = open_locked(file, config, model, error);
@@ -353,35 +356,37 @@ drive_file_open(const char *path, const struct cachessd_config *config,
 }
 
 int
-drive_file_open_stopped(const char *path, struct drive_file **opened, struct cachessd_error *error)
+cachessd_drive_file_open_stopped(const char *path, struct cachessd_drive_file **opened,
+				 struct cachessd_error *error)
 {
-	struct drive_file *file = calloc(1, sizeof(*file));
+	struct cachessd_drive_file *file = calloc(1, sizeof(*file));
 
 	return file == NULL ? CACHESSD_FAIL(error, -ENOMEM, "out of memory")
 			    : hand_over(file, check_stopped(file, path, error), opened);
 }
 
 void
-drive_file_write_marker(const struct drive_file *file, uint64_t starts, FILE *marker)
+cachessd_drive_file_write_marker(const struct cachessd_drive_file *file, uint64_t starts,
+				 FILE *marker)
 {
 	fprintf(marker, "%" PRIu64 " %" PRIu64 "\n", file->saved.power_cycles, starts);
 }
 
 int
-drive_file_mark_running(struct drive_file *file, struct cachessd_error *error)
+cachessd_drive_file_mark_running(struct cachessd_drive_file *file, struct cachessd_error *error)
 {
 	struct replacement new;
 	int rc = replace_begin(&new, file->marker_path, error);
 
 	if (rc == 0) {
-		drive_file_write_marker(file, file->crashes + 1, new.stream);
+		cachessd_drive_file_write_marker(file, file->crashes + 1, new.stream);
 	}
 	return replace_end(&new, rc, error);
 }
 
 int
-drive_file_save(struct drive_file *file, struct cachessd_device *model,
-		struct cachessd_error *error)
+cachessd_drive_file_save(struct cachessd_drive_file *file, struct cachessd_device *model,
+			 struct cachessd_error *error)
 {
 	struct replacement new;
 	int rc;
@@ -401,7 +406,7 @@ drive_file_save(struct drive_file *file, struct cachessd_device *model,
 }
 
 void
-drive_file_close(struct drive_file *file, bool abandon)
+cachessd_drive_file_close(struct cachessd_drive_file *file, bool abandon)
 {
 	if (file == NULL) {
 		return;

@@ -52,15 +52,15 @@ end_section(struct copy *copy, int64_t count)
 
 /* Returns whether the original, of `size` bytes, was whole. */
 static bool
-copy_sections(struct copy *copy, int64_t size, const uint8_t uuid[DRIVE_UUID_BYTES])
+copy_sections(struct copy *copy, int64_t size, const uint8_t uuid[CACHESSD_UUID_BYTES])
 {
-	uint8_t old[DRIVE_UUID_BYTES];
+	uint8_t old[CACHESSD_UUID_BYTES];
 	char mark[sizeof(END_MARK)];
 	bool whole = end_section(copy, PREAMBLE_BYTES), has_tables;
 	int64_t options, rest;
 
 	stream_get_bytes(&copy->from, old, sizeof(old));
-	stream_put_bytes(&copy->to, uuid, DRIVE_UUID_BYTES);
+	stream_put_bytes(&copy->to, uuid, CACHESSD_UUID_BYTES);
 	copy_bytes(copy, COUNTER_BYTES);
 	has_tables = copy_number(copy, 4) != 0;
 	options = (int64_t)copy_number(copy, 4);
@@ -75,8 +75,9 @@ copy_sections(struct copy *copy, int64_t size, const uint8_t uuid[DRIVE_UUID_BYT
 }
 
 int
-drive_file_copy_state(const struct drive_file *file, FILE *to, const uint8_t uuid[DRIVE_UUID_BYTES],
-		      struct cachessd_error *error)
+cachessd_drive_file_copy_state(const struct cachessd_drive_file *file, FILE *to,
+			       const uint8_t uuid[CACHESSD_UUID_BYTES],
+			       struct cachessd_error *error)
 {
 	FILE *from = fopen(file->state_path, "rbe");
 	struct stat status;

@@ -29,7 +29,8 @@ static int
 check_new_drive(const char *path)
 {
 	/* A marker that was left behind would count crashes against the new drive. */
-	static const char *const suffixes[] = {"", DRIVE_FILE_STATE, DRIVE_FILE_MARKER};
+	static const char *const suffixes[] = {"", CACHESSD_DRIVE_FILE_STATE,
+					       CACHESSD_DRIVE_FILE_MARKER};
 	int status = 0;
 
 	for (size_t i = 0; i < COUNT_OF(suffixes) && status == 0; i++) {
@@ -139,15 +140,15 @@ make_drive(struct job *job, const struct raw_image *image, struct cachessd_confi
 {
 	struct cachessd_device *model = NULL;
 	struct cachessd_error error;
-	uint8_t uuid[DRIVE_UUID_BYTES];
+	uint8_t uuid[CACHESSD_UUID_BYTES];
 	FILE *state;
 	int status = add_data(job), rc;
 
 	if (status != 0 ||
-	    (status = new_files_add(job->to, DRIVE_FILE_STATE, OTHER_MODE, &state)) != 0) {
+	    (status = new_files_add(job->to, CACHESSD_DRIVE_FILE_STATE, OTHER_MODE, &state)) != 0) {
 		return status;
 	}
-	if ((rc = drive_file_new_uuid(uuid, &error)) != 0 ||
+	if ((rc = cachessd_drive_file_new_uuid(uuid, &error)) != 0 ||
 	    (rc = cachessd_device_create(config, &model, &error)) != 0) {
 		return cli_fail_with(rc, &error);
 	}
@@ -192,7 +193,7 @@ run_import(struct job *job)
 }
 
 static int
-export_drive(struct job *job, const struct drive_file *drive)
+export_drive(struct job *job, const struct cachessd_drive_file *drive)
 {
 	int status = new_files_check(job->to, "");
 
@@ -203,35 +204,36 @@ export_drive(struct job *job, const struct drive_file *drive)
 }
 
 static int
-clone_drive(struct job *job, const struct drive_file *drive)
+clone_drive(struct job *job, const struct cachessd_drive_file *drive)
 {
 	struct cachessd_error error;
-	uint8_t uuid[DRIVE_UUID_BYTES];
+	uint8_t uuid[CACHESSD_UUID_BYTES];
 	FILE *state, *marker;
 	int status = check_new_drive(job->to), rc;
 
 	if (status != 0 || (status = add_data(job)) != 0 ||
-	    (status = new_files_add(job->to, DRIVE_FILE_STATE, OTHER_MODE, &state)) != 0) {
+	    (status = new_files_add(job->to, CACHESSD_DRIVE_FILE_STATE, OTHER_MODE, &state)) != 0) {
 		return status;
 	}
-	rc = drive_file_new_uuid(uuid, &error);
+	rc = cachessd_drive_file_new_uuid(uuid, &error);
 	if (rc == 0) {
-		rc = drive_file_copy_state(drive, state, uuid, &error);
+		rc = cachessd_drive_file_copy_state(drive, state, uuid, &error);
 	}
 	status = state_status(state, rc, &error);
 	if (status == 0 && drive->crashes > 0 &&
-	    (status = new_files_add(job->to, DRIVE_FILE_MARKER, OTHER_MODE, &marker)) == 0) {
-		drive_file_write_marker(drive, drive->crashes, marker);
+	    (status = new_files_add(job->to, CACHESSD_DRIVE_FILE_MARKER, OTHER_MODE, &marker)) ==
+		    0) {
+		cachessd_drive_file_write_marker(drive, drive->crashes, marker);
 	}
 	return status != 0 ? status : copy_data(job, drive->fd, drive->saved.capacity_bytes);
 }
 
 static int
-copy_stopped(struct job *job, int (*copy)(struct job *job, const struct drive_file *drive))
+copy_stopped(struct job *job, int (*copy)(struct job *job, const struct cachessd_drive_file *drive))
 {
 	struct cachessd_error error;
-	struct drive_file *drive;
-	int rc = drive_file_open_stopped(job->from, &drive, &error), status;
+	struct cachessd_drive_file *drive;
+	int rc = cachessd_drive_file_open_stopped(job->from, &drive, &error), status;
 
 	if (rc != 0) {
 		return cli_fail_with(rc, &error);
@@ -241,7 +243,7 @@ copy_stopped(struct job *job, int (*copy)(struct job *job, const struct drive_fi
 		cli_notice("%s was not stopped cleanly; its data is as the host left it",
 			   job->from);
 	}
-	drive_file_close(drive, false);
+	cachessd_drive_file_close(drive, false);
 	return status;
 }
 
@@ -271,7 +273,7 @@ static const struct action {
 static const char *
 path_in(const char *argument)
 {
-	const char *path = drive_file_path(argument);
+	const char *path = cachessd_drive_file_path(argument);
 
 	return path == NULL ? argument : path;
 }

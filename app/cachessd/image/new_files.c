@@ -130,7 +130,7 @@ name_file(struct new_file *file)
 	file->named =
 		renameat2(AT_FDCWD, file->partial, AT_FDCWD, file->path, RENAME_NOREPLACE) == 0 ||
 		(errno == EINVAL && link(file->partial, file->path) == 0);
-	if (file->named && drive_file_sync_folder(file->path) == 0) {
+	if (file->named && cachessd_drive_file_sync_folder(file->path) == 0) {
 		return 0;
 	}
 	return errno == EEXIST ? refuse_existing(file->path) : fail_to_write(file->path, errno);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A drive that outlives its process: PATH, PATH.state and PATH.running. See docs/state-format.md.
+/*
+ * A drive that outlives its process: PATH, PATH.state and PATH.running. See docs/state-format.md.
+ * Calls that take `error` return 0 or a negative errno.
  */
 
 #ifndef CACHESSD_DRIVE_FILE_H
@@ -8,11 +10,15 @@
 
 #include "cachessd/power.h"
 
-#define DRIVE_FILE_STATE ".state"
-#define DRIVE_FILE_MARKER ".running"
-#define DRIVE_UUID_BYTES 16
+#ifdef __cplusplus
+extern "C" {
+#endif
 
-struct drive_file {
+#define CACHESSD_DRIVE_FILE_STATE ".state"
+#define CACHESSD_DRIVE_FILE_MARKER ".running"
+#define CACHESSD_UUID_BYTES 16
+
+struct cachessd_drive_file {
 	char *path; /* absolute */
 	char *state_path;
 	char *marker_path;
@@ -24,43 +30,51 @@ struct drive_file {
 };
 
 /* The path in "file:PATH", or NULL. */
-const char *drive_file_path(const char *store);
+const char *cachessd_drive_file_path(const char *store);
 
 /* Put the options saved with `path`, if it is a drive, under those in `config`. */
-int drive_file_read_config(const char *path, struct cachessd_config *config,
-			   struct cachessd_error *error);
+int cachessd_drive_file_read_config(const char *path, struct cachessd_config *config,
+				    struct cachessd_error *error);
 
 /*
  * Lock the drive at `path`, or make it with this resolved configuration and `uuid` (which may be
  * all zeros), and bring its model back. An existing drive is not changed.
  */
-int drive_file_open(const char *path, const struct cachessd_config *config,
-		    const uint8_t uuid[DRIVE_UUID_BYTES], struct drive_file **file,
-		    struct cachessd_device **model, struct cachessd_error *error);
+int cachessd_drive_file_open(const char *path, const struct cachessd_config *config,
+			     const uint8_t uuid[CACHESSD_UUID_BYTES],
+			     struct cachessd_drive_file **file, struct cachessd_device **model,
+			     struct cachessd_error *error);
 
 /* Open a stopped drive to read it. Others may read it too, but none can start it. */
-int drive_file_open_stopped(const char *path, struct drive_file **file,
-			    struct cachessd_error *error);
+int cachessd_drive_file_open_stopped(const char *path, struct cachessd_drive_file **file,
+				     struct cachessd_error *error);
 
 /* From now until a save, an end counts as an unsafe shutdown. */
-int drive_file_mark_running(struct drive_file *file, struct cachessd_error *error);
+int cachessd_drive_file_mark_running(struct cachessd_drive_file *file,
+				     struct cachessd_error *error);
 
 /* The text of a marker that counts `starts` since the last save. */
-void drive_file_write_marker(const struct drive_file *file, uint64_t starts, FILE *marker);
+void cachessd_drive_file_write_marker(const struct cachessd_drive_file *file, uint64_t starts,
+				      FILE *marker);
 
-int drive_file_save(struct drive_file *file, struct cachessd_device *model,
-		    struct cachessd_error *error);
+int cachessd_drive_file_save(struct cachessd_drive_file *file, struct cachessd_device *model,
+			     struct cachessd_error *error);
 
 /* With `abandon`, the drive never ran, so whatever was made for it goes. */
-void drive_file_close(struct drive_file *file, bool abandon);
+void cachessd_drive_file_close(struct cachessd_drive_file *file, bool abandon);
 
-int drive_file_new_uuid(uint8_t uuid[DRIVE_UUID_BYTES], struct cachessd_error *error);
+int cachessd_drive_file_new_uuid(uint8_t uuid[CACHESSD_UUID_BYTES], struct cachessd_error *error);
 
 /* Make the name `path` outlast a crash of the machine. Returns 0, or -1 with errno. */
-int drive_file_sync_folder(const char *path);
+int cachessd_drive_file_sync_folder(const char *path);
 
 /* state_copy.c: write the drive's state to `copy`, the same to the bit but for its UUID. */
-int drive_file_copy_state(const struct drive_file *file, FILE *copy,
-			  const uint8_t uuid[DRIVE_UUID_BYTES], struct cachessd_error *error);
+int cachessd_drive_file_copy_state(const struct cachessd_drive_file *file, FILE *copy,
+				   const uint8_t uuid[CACHESSD_UUID_BYTES],
+				   struct cachessd_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -11,57 +11,58 @@ static void
 agrees_with_an_array_after_each_reset(void)
 {
 	static const uint32_t capacities[] = {KEYS / 2, 1, 32, 33, KEYS / 2};
-	struct roster roster;
+	struct pinned_hash table;
 	uint64_t seed = 1;
 
-	UT_REQUIRE(roster_init(&roster, KEYS / 2) == 0);
+	UT_REQUIRE(pinned_hash_init(&table, KEYS / 2) == 0);
 	for (size_t round = 0; round < COUNT_OF(capacities); round++) {
 		uint32_t values[KEYS] = {0}, cells[KEYS] = {0}, count = 0;
 
-		roster_reset(&roster, capacities[round]);
+		pinned_hash_reset(&table, capacities[round]);
 		for (uint32_t step = 1; step < 50000; step++) {
 			uint32_t i = random_below(&seed, KEYS), key = i * 4096;
 
-			UT_EQUAL(roster_holds(&roster, cells[i], key), values[i] != 0);
+			UT_EQUAL(pinned_hash_holds(&table, cells[i], key), values[i] != 0);
 			if (values[i] == 0) {
 				if (count < capacities[round]) {
-					cells[i] = roster_add(&roster, key, values[i] = step);
+					cells[i] = pinned_hash_add(&table, key, values[i] = step);
 					count++;
 				}
 				continue;
 			}
-			UT_EQUAL(roster_get(&roster, key), values[i]);
+			UT_EQUAL(pinned_hash_get(&table, key), values[i]);
 			if (random_below(&seed, 2) == 0) {
-				roster_set(&roster, cells[i], values[i] = step);
+				pinned_hash_set(&table, cells[i], values[i] = step);
 			} else {
-				roster_remove(&roster, cells[i]);
+				pinned_hash_remove(&table, cells[i]);
 				values[i] = 0;
 				count--;
 			}
 		}
-		UT_EQUAL(roster.cells.count, count);
+		UT_EQUAL(table.cells.count, count);
 	}
-	roster_fini(&roster);
+	pinned_hash_fini(&table);
 }
 
 static void
 keys_of_one_home_spill_round_the_end(void)
 {
 	uint32_t keys[64], count = 0;
-	struct roster roster;
+	struct pinned_hash table;
 
-	UT_REQUIRE(roster_init(&roster, COUNT_OF(keys)) == 0);
+	UT_REQUIRE(pinned_hash_init(&table, COUNT_OF(keys)) == 0);
 	for (uint32_t key = 0; count < COUNT_OF(keys); key++) {
-		if (hash_home(&roster.cells, key + 1) == roster.cells.mask) {
-			UT_EQUAL(roster_add(&roster, key, count), (count - 1) & roster.cells.mask);
+		if (hash_home(&table.cells, key + 1) == table.cells.mask) {
+			UT_EQUAL(pinned_hash_add(&table, key, count),
+				 (count - 1) & table.cells.mask);
 			keys[count++] = key;
 		}
 	}
-	roster_remove(&roster, roster.cells.mask);
+	pinned_hash_remove(&table, table.cells.mask);
 	for (uint32_t i = 1; i < count; i++) {
-		UT_EQUAL(roster_get(&roster, keys[i]), i);
+		UT_EQUAL(pinned_hash_get(&table, keys[i]), i);
 	}
-	roster_fini(&roster);
+	pinned_hash_fini(&table);
 }
 
 UT_MAIN(UT_TEST(agrees_with_an_array_after_each_reset),
