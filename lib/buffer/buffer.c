@@ -72,6 +72,14 @@ buffer_init(struct buffer *buffer, const struct buffer_config *config, struct ft
 	return ftl->tags == NULL ? 0 : check_create(buffer);
 }
 
+size_t
+buffer_bytes_a_slot(void)
+{
+	/* Two hash tables, each at most half full. */
+	return sizeof(struct slot) + sizeof(struct destage) + sizeof(struct waiter) +
+	       2 * sizeof(struct cachessd_link) + 4 * sizeof(struct hash_entry);
+}
+
 void
 buffer_note_mapped(struct buffer *buffer)
 {

@@ -87,6 +87,7 @@ struct policy {
 	uint64_t random;
 	uint64_t charged_ns;
 	void *allocations;
+	uint64_t refused_bytes; /* of the last allocation that failed */
 };
 
 /* A bit for each of 64 consecutive units. */
@@ -198,6 +199,9 @@ int buffer_init(struct buffer *buffer, const struct buffer_config *config, struc
 		uint64_t seed, void (*done)(struct command *command, uint64_t delay_ns),
 		struct cachessd_error *failure);
 void buffer_fini(struct buffer *buffer);
+
+/* Roughly, and without the policies'. */
+size_t buffer_bytes_a_slot(void);
 
 /* The FTL has its first contents. */
 void buffer_note_mapped(struct buffer *buffer);

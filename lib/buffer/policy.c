@@ -3,6 +3,7 @@
 /* Policies in use: making and installing them, and the calls of cachessd/policy.h. */
 
 #include "base/random.h"
+#include "base/units.h"
 #include "buffer/buffer_internal.h"
 
 /* Each cachessd_alloc() starts with one of these. */
@@ -21,6 +22,28 @@ static inline struct buffer *
 buffer_of(const struct cachessd_view *view)
 {
 	return policy_of(view)->buffer;
+}
+
+static int
+explain_failure(const char *name, uint64_t refused_bytes, int rc, const char *why,
+		struct cachessd_error *error)
+{
+	if (rc == -ENOMEM && refused_bytes > 0) {
+		return CACHESSD_FAIL(
+			error, rc,
+			"policy %s: out of memory for a table of %s; lower buffer.size or the options %s.*",
+			name, units_round_size(refused_bytes).text, name);
+	}
+	if (rc == -ENOMEM) {
+		return CACHESSD_FAIL(error, rc, "policy %s: out of memory", name);
+	}
+	if (why[0] != '\0') {
+		return CACHESSD_FAIL(error, -EINVAL, "policy %s: %s", name, why);
+	}
+	return CACHESSD_FAIL(
+		error, -EINVAL,
+		"policy %s: its init hook returned %d and gave no reason; have it return 0, or fail with CACHESSD_FAIL()",
+		name, rc);
 }
 
 int
@@ -51,15 +74,10 @@ buffer_make_policy(struct buffer *buffer, const struct cachessd_policy *ops, voi
 		rc = ops->init == NULL ? 0 : ops->init(self, &policy->view, &why);
 	}
 	if (rc != 0) {
-		if (why.message[0] == '\0') {
-			cachessd_error_set(
-				&why,
-				"its init hook returned %d and gave no reason; have it return 0, or fail with CACHESSD_FAIL()",
-				rc);
-		}
+		rc = explain_failure(ops->name, policy == NULL ? 0 : policy->refused_bytes, rc,
+				     why.message, error);
 		buffer_free_policy(policy);
-		return CACHESSD_FAIL(error, rc == -ENOMEM ? rc : -EINVAL, "policy %s: %s",
-				     ops->name, rc == -ENOMEM ? "out of memory" : why.message);
+		return rc;
 	}
 	*made = policy;
 	return 0;
@@ -306,6 +324,7 @@ cachessd_alloc(const struct cachessd_view *view, size_t count, size_t size)
 	}
 	block = table_alloc(1, sizeof(*block) + bytes);
 	if (block == NULL) {
+		policy->refused_bytes = bytes;
 		return NULL;
 	}
 	block->next = policy->allocations;

@@ -4,6 +4,8 @@
 
 #include "ssd/device.h"
 
+#include "base/units.h"
+
 static bool
 same_policy(const struct cachessd_config *a, const struct cachessd_config *b, int kind)
 {
@@ -106,6 +108,28 @@ build(struct cachessd_device *device, const struct settings *resolved)
 	return 0;
 }
 
+/* Whichever allocation failed, the largest of the tables is the one to shrink. */
+static int
+out_of_memory(const struct settings *settings, struct cachessd_error *error)
+{
+	const struct nand_config *nand = &settings->nand;
+	uint64_t unit_bytes = settings->ftl.unit_bytes;
+	uint64_t flash =
+		(uint64_t)nand_plane_count(nand) * nand->blocks * nand->pages * nand->page_bytes;
+	uint64_t held = settings->capacity_bytes + flash;
+	uint64_t map = held / unit_bytes * sizeof(uint32_t);
+	uint64_t slots = settings->buffer.size_bytes / unit_bytes * buffer_bytes_a_slot();
+	uint64_t tags = settings->check ? held / SECTOR_BYTES * sizeof(uint32_t) : 0;
+	uint64_t most = MAX(MAX(map, slots), tags);
+
+	return CACHESSD_FAIL(error, -ENOMEM, "out of memory: the model needs about %s, %s %s",
+			     units_round_size(map + slots + tags).text, units_round_size(most).text,
+			     most == tags
+				     ? "of it for version tags; set check=off or lower capacity"
+			     : most == map ? "of it for the map; lower capacity or raise ftl.unit"
+					   : "of it for the buffer's tables; lower buffer.size");
+}
+
 int
 device_make(const struct cachessd_config *config, device_fill_fn fill, void *arg,
 	    struct cachessd_device **made, struct cachessd_error *error)
@@ -119,8 +143,7 @@ device_make(const struct cachessd_config *config, device_fill_fn fill, void *arg
 	}
 	device = calloc(1, sizeof(*device));
 	if (device == NULL || build(device, &copy->settings) != 0) {
-		rc = CACHESSD_FAIL(error, -ENOMEM,
-				   "out of memory for the model; lower capacity or raise ftl.unit");
+		rc = out_of_memory(&copy->settings, error);
 	} else if ((rc = fill(device, arg, error)) == 0) {
 		device->past.power_cycles++;
 		buffer_note_mapped(&device->buffer);

@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import random
+import re
 import subprocess
 from itertools import pairwise
 from pathlib import Path
@@ -317,3 +318,21 @@ def test_a_terminal_gets_a_progress_bar():
 )
 def test_bad_usage_is_refused(flags, message):
     assert message in refusal("replay", SAMPLE, *flags)
+
+
+@pytest.mark.parametrize(
+    "settings, said",
+    [
+        ("capacity=4TiB", r"8\.\d GiB of it for the map; lower capacity"),
+        (
+            "capacity=128GiB buffer.size=64GiB",
+            r"\d GiB of it for the buffer's tables; lower buffer",
+        ),
+        ("capacity=256GiB check=on", r"4\.\d GiB of it for version tags; set check=off"),
+        ("prefetch.policy=lynx lynx.memory=2GiB", r"lynx: .* table of 2 GiB; lower .*lynx\."),
+    ],
+)
+def test_running_out_of_memory_names_the_size_and_the_option(settings, said):
+    limit = ["prlimit", f"--as={GIB}"]
+    done = run(*limit, CACHESSD, "replay", SAMPLE, *sets(settings), status=1)
+    assert "out of memory" in done.stderr and re.search(said, done.stderr), done.stderr
