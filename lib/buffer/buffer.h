@@ -17,7 +17,7 @@
 #include "buffer/command.h"
 #include "cachessd/policy.h"
 #include "cachessd/power.h"
-#include "ftl/ftl.h"
+#include "ftl/common/tables.h"
 
 enum buffer_destage {
 	BUFFER_ON_DEMAND,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "ftl/ftl.h"
+#include "ftl/common/tables.h"
 
 #define FIELD(type, name) CACHESSD_OPTION_##type, offsetof(struct ftl_config, name)
 

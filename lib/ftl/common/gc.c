@@ -10,7 +10,7 @@
  * with every collection.
  */
 
-#include "ftl/ftl_internal.h"
+#include "ftl/common/blocks.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #ifndef FTL_FTL_INTERNAL_H
 #define FTL_FTL_INTERNAL_H
 
-#include "ftl/ftl.h"
+#include "ftl/common/tables.h"
 
 /* What check=on finds in an erased sector. */
 #define FTL_TAG_ERASED UINT32_MAX

@@ -7,7 +7,7 @@
  * starts, and its place in the map when it ends.
  */
 
-#include "ftl/ftl_internal.h"
+#include "ftl/common/blocks.h"
 
 static void
 release_block(struct ftl *ftl, const struct ftl_read *read)

@@ -2,7 +2,7 @@
 
 /* Choosing a block to collect. No choice costs more for a plane with more blocks. */
 
-#include "ftl/ftl_internal.h"
+#include "ftl/common/blocks.h"
 
 /* Blocks that static wear levelling looks at after each collection. */
 #define WEAR_LOOKS 4

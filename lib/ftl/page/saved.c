@@ -5,7 +5,7 @@
  * so a file has few ways to contradict itself, and loading looks for each of them.
  */
 
-#include "ftl/ftl_internal.h"
+#include "ftl/common/blocks.h"
 
 #include <assert.h>
 

@@ -2,7 +2,7 @@
 
 /* The FTL's tables: making them, mapping, and checking them. */
 
-#include "ftl/ftl_internal.h"
+#include "ftl/common/blocks.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "base/units.h"
-#include "ftl/ftl_internal.h"
+#include "ftl/common/blocks.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 /* The life of a block: free, open at a frontier, closed, a victim, and free again. */
 
-#include "ftl/ftl_internal.h"
+#include "ftl/common/blocks.h"
 
 #include <assert.h>
 #include <math.h>
