@@ -4,50 +4,17 @@
 
 #include "config/config.h"
 
+#include <string.h>
 #include <strings.h>
 
-#define FIELD(type, name) CACHESSD_OPTION_##type, offsetof(struct settings, name)
-
-static const struct cachessd_option g_device_options[] = {
-	{"capacity", FIELD(SIZE, capacity_bytes), "8GiB", "4KiB..128TiB",
-	 "size that the host sees; derives nand.blocks, in place of a preset's"},
-	{"block_size", FIELD(SIZE, block_bytes), "512", "512..4KiB", "logical block: 512 or 4096"},
-	{"seed", FIELD(COUNT, seed), "1", NULL, "start of every random sequence"},
-	{"check", FIELD(SWITCH, check), "off", NULL,
-	 "verify every read against version tags, at 8 bytes of memory a written sector"},
-	{"controller.read", FIELD(TIME, read_ns), "5us", "0..10s", "firmware time of a read",
-	 CACHESSD_OPTION_LIVE},
-	{"controller.write", FIELD(TIME, write_ns), "5us", "0..10s",
-	 "firmware time of any other command", CACHESSD_OPTION_LIVE},
-	{"controller.write_interval", FIELD(TIME, write_interval_ns), "0", "0..10s",
-	 "least time between the starts of two writes, which caps their rate",
-	 CACHESSD_OPTION_LIVE},
-	{"controller.queue_depth", FIELD(COUNT, queue_depth), "1024", "1..1048576",
-	 "commands inside at once; later ones wait outside"},
-	{"host.bandwidth", FIELD(RATE, host_bandwidth), "0", NULL,
-	 "bytes a second over the host link, in each direction; 0 is no limit",
-	 CACHESSD_OPTION_LIVE},
-	{NULL},
-};
-
-static const struct {
-	const struct cachessd_option *options;
-	size_t base;
-} g_tables[] = {
-	{g_device_options, 0},
-	{g_nand_options, offsetof(struct settings, nand)},
-	{g_ftl_options, offsetof(struct settings, ftl)},
-	{g_buffer_options, offsetof(struct settings, buffer)},
-};
-
 const struct cachessd_option *
-catalog_core_option(size_t index, size_t *base)
+catalog_core_option(const struct config_schema *schema, size_t index, size_t *base)
 {
-	for (size_t i = 0; i < COUNT_OF(g_tables); i++) {
-		for (const struct cachessd_option *row = g_tables[i].options; row->name != NULL;
-		     row++) {
+	for (size_t i = 0; i < schema->table_count; i++) {
+		for (const struct cachessd_option *row = schema->tables[i].options;
+		     row->name != NULL; row++) {
 			if (index-- == 0) {
-				*base = g_tables[i].base;
+				*base = schema->tables[i].base;
 				return row;
 			}
 		}
@@ -68,21 +35,14 @@ find_row(const struct cachessd_option *row, const char *key)
 }
 
 const struct cachessd_option *
-catalog_find_core_option(const char *key)
+catalog_find_core_option(const struct config_schema *schema, const char *key)
 {
 	const struct cachessd_option *option = NULL;
 
-	for (size_t i = 0; i < COUNT_OF(g_tables) && option == NULL; i++) {
-		option = find_row(g_tables[i].options, key);
+	for (size_t i = 0; i < schema->table_count && option == NULL; i++) {
+		option = find_row(schema->tables[i].options, key);
 	}
 	return option;
-}
-
-bool
-cachessd_option_is_live(const struct cachessd_option *option)
-{
-	return (option->flags & CACHESSD_OPTION_LIVE) ||
-	       catalog_find_core_option(option->name) == NULL;
 }
 
 const char *
@@ -190,7 +150,7 @@ catalog_policy_option(const struct cachessd_policy *policy, const char *key)
 const struct cachessd_option *
 cachessd_option_find(const struct cachessd_config *config, const char *key)
 {
-	const struct cachessd_option *option = catalog_find_core_option(key);
+	const struct cachessd_option *option = catalog_find_core_option(config->schema, key);
 	const struct cachessd_policy *owner =
 		option == NULL ? first_policy(config, has_option, key) : NULL;
 
@@ -200,10 +160,11 @@ cachessd_option_find(const struct cachessd_config *config, const char *key)
 const struct cachessd_option *
 cachessd_option_at(const struct cachessd_config *config, size_t index)
 {
+	const struct config_schema *schema = config->schema;
 	const struct cachessd_option *option;
 
-	for (size_t i = 0; i < COUNT_OF(g_tables); i++) {
-		for (option = g_tables[i].options; option->name != NULL; option++) {
+	for (size_t i = 0; i < schema->table_count; i++) {
+		for (option = schema->tables[i].options; option->name != NULL; option++) {
 			if (index-- == 0) {
 				return option;
 			}
@@ -213,7 +174,8 @@ cachessd_option_at(const struct cachessd_config *config, size_t index)
 	FOREACH_POLICY (policy, config) {
 		for (option = policy->options; option != NULL && option->name != NULL; option++) {
 			if (first_policy(config, has_option, option->name) == policy &&
-			    catalog_find_core_option(option->name) == NULL && index-- == 0) {
+			    catalog_find_core_option(config->schema, option->name) == NULL &&
+			    index-- == 0) {
 				return option;
 			}
 		}

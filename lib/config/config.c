@@ -6,6 +6,8 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 /* What a scheme chooses where it does not say otherwise. */
@@ -14,20 +16,26 @@
 	"buffer.partition=shared buffer.read_allocate=off"
 
 struct cachessd_config *
-cachessd_config_create(void)
+config_create(const struct config_schema *schema)
 {
-	return calloc(1, sizeof(struct cachessd_config));
+	struct cachessd_config *config = calloc(1, sizeof(*config) + schema->settings_bytes);
+
+	if (config != NULL) {
+		config->schema = schema;
+	}
+	return config;
 }
 
 struct cachessd_config *
 cachessd_config_copy(const struct cachessd_config *config)
 {
-	struct cachessd_config *copy = malloc(sizeof(*copy));
+	size_t size = sizeof(*config) + config->schema->settings_bytes;
+	struct cachessd_config *copy = malloc(size);
 
 	if (copy == NULL) {
 		return NULL;
 	}
-	*copy = *config;
+	memcpy(copy, config, size);
 	for (uint32_t i = 0; i < copy->plugin_count; i++) {
 		atomic_fetch_add(&copy->plugins[i]->users, 1);
 	}
@@ -35,10 +43,21 @@ cachessd_config_copy(const struct cachessd_config *config)
 }
 
 void
+config_drop_plugin(struct cachessd_config *config)
+{
+	struct config_plugin *plugin = config->plugins[--config->plugin_count];
+
+	if (atomic_fetch_sub(&plugin->users, 1) == 1) {
+		free(plugin->path);
+		free(plugin);
+	}
+}
+
+void
 cachessd_config_destroy(struct cachessd_config *config)
 {
-	for (uint32_t i = 0; config != NULL && i < config->plugin_count; i++) {
-		plugin_release(config->plugins[i]);
+	while (config != NULL && config->plugin_count > 0) {
+		config_drop_plugin(config);
 	}
 	free(config);
 }
@@ -139,12 +158,6 @@ is_scheme_choice(const char *key)
 	return found != NULL && found[strlen(key)] == '=';
 }
 
-bool
-config_is_policy_setting(const char *key)
-{
-	return is_scheme_choice(key) || catalog_find_core_option(key) == NULL;
-}
-
 static int
 assign(struct cachessd_config *config, enum cachessd_layer layer, const char *text, size_t length,
        struct cachessd_error *error)
@@ -195,6 +208,22 @@ config_forget_layer(struct cachessd_config *config, enum cachessd_layer layer)
 
 	for (uint32_t i = 0; i < config->entry_count; i++) {
 		if (config->entries[i].layer != layer) {
+			config->entries[kept++] = config->entries[i];
+		}
+	}
+	config->entry_count = kept;
+}
+
+void
+config_forget_drive(struct cachessd_config *config)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < config->entry_count; i++) {
+		const char *key = config->entries[i].key;
+
+		if (is_scheme_choice(key) ||
+		    catalog_find_core_option(config->schema, key) == NULL) {
 			config->entries[kept++] = config->entries[i];
 		}
 	}
@@ -288,6 +317,66 @@ cachessd_config_each_given(const struct cachessd_config *config, enum cachessd_l
 	for (uint32_t i = 0; i < config->entry_count; i++) {
 		if (config->entries[i].layer == layer) {
 			visit(arg, config->entries[i].key, config->entries[i].value);
+		}
+	}
+}
+
+int
+config_fill(const struct cachessd_config *config, const struct cachessd_option *options,
+	    void *fields, struct cachessd_error *error)
+{
+	for (; options != NULL && options->name != NULL; options++) {
+		if (cachessd_option_parse(options, config_text(config, options), fields, error) !=
+		    0) {
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+const char *
+cachessd_config_offline_policy(const struct cachessd_config *config)
+{
+	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
+		if (config->policies[kind]->flags & CACHESSD_POLICY_OFFLINE) {
+			return config->policies[kind]->name;
+		}
+	}
+	return NULL;
+}
+
+int
+config_first_user(const struct cachessd_config *config, const char *key)
+{
+	int kind = 0;
+
+	while (kind < CACHESSD_POLICY_KINDS &&
+	       catalog_policy_option(config->policies[kind], key) == NULL) {
+		kind++;
+	}
+	return kind;
+}
+
+void
+cachessd_config_each(const struct cachessd_config *config, cachessd_setting_fn visit, void *arg)
+{
+	const struct cachessd_option *option;
+	char text[CACHESSD_VALUE_SIZE];
+	struct cachessd_error error;
+	size_t base;
+
+	for (size_t i = 0; (option = catalog_core_option(config->schema, i, &base)) != NULL; i++) {
+		cachessd_option_format(option, (const char *)config->settings + base, text);
+		visit(arg, option->name, text);
+	}
+	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
+		for (option = config->policies[kind]->options;
+		     option != NULL && option->name != NULL; option++) {
+			if (config_first_user(config, option->name) == kind &&
+			    config_canonical(option, config_text(config, option), text, &error) ==
+				    0) {
+				visit(arg, option->name, text);
+			}
 		}
 	}
 }

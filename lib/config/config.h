@@ -1,26 +1,30 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+/*
+ * Option values and what there is to choose from. This folder knows no layer of the drive:
+ * lib/ssd hands it their option tables as a schema, and gives the values their meaning.
+ */
+
 #ifndef CONFIG_CONFIG_H
 #define CONFIG_CONFIG_H
 
-#include "buffer/buffer.h"
+#include "base/util.h"
+#include "cachessd/config.h"
+#include "cachessd/policy.h"
 
 #include <stdatomic.h>
 
-/* Every option of the drive itself, parsed. */
-struct settings {
-	uint64_t capacity_bytes;
-	uint64_t block_bytes;
-	uint32_t seed;
-	bool check;
-	uint64_t read_ns;
-	uint64_t write_ns;
-	uint64_t write_interval_ns;
-	uint32_t queue_depth;
-	uint64_t host_bandwidth;
-	struct nand_config nand;
-	struct ftl_config ftl;
-	struct buffer_config buffer;
+/* Options whose offsets count from `base` in the parsed settings. */
+struct config_table {
+	const struct cachessd_option *options;
+	size_t base;
+};
+
+/* The drive's own options, as against those of policies, and the structure that they fill. */
+struct config_schema {
+	const struct config_table *tables;
+	size_t table_count;
+	size_t settings_bytes;
 };
 
 /* A value that someone gave. */
@@ -43,6 +47,7 @@ struct config_plugin {
 };
 
 struct cachessd_config {
+	const struct config_schema *schema;
 	const char *preset;
 	const char *scheme;
 	uint32_t entry_count;
@@ -51,19 +56,25 @@ struct cachessd_config {
 	struct config_plugin *plugins[CONFIG_MAX_PLUGINS];
 
 	/* As of the last cachessd_config_resolve(). */
-	struct settings settings;
 	const struct cachessd_policy *policies[CACHESSD_POLICY_KINDS];
+	max_align_t settings[]; /* the schema's structure */
 };
 
 /* config.c */
+
+/* Every option at its default; or NULL, if out of memory. */
+struct cachessd_config *config_create(const struct config_schema *schema);
+
+/* Let go of the plug-in loaded last. Its tables go with their last user, and its code stays. */
+void config_drop_plugin(struct cachessd_config *config);
 
 enum cachessd_layer config_layer(const struct cachessd_config *config, const char *key);
 
 /* Drop the values that `layer` gave. */
 void config_forget_layer(struct cachessd_config *config, enum cachessd_layer layer);
 
-/* Whether `key` is one that a scheme decides, or an option of a policy. */
-bool config_is_policy_setting(const char *key);
+/* Drop all values but those that a scheme decides, and the options of policies. */
+void config_forget_drive(struct cachessd_config *config);
 
 /* The option's value as it was given, or its default. */
 const char *config_text(const struct cachessd_config *config, const struct cachessd_option *option);
@@ -72,23 +83,22 @@ const char *config_text(const struct cachessd_config *config, const struct cache
 int config_canonical(const struct cachessd_option *option, const char *text,
 		     char canonical[CACHESSD_VALUE_SIZE], struct cachessd_error *error);
 
-/* resolve.c */
-
 /* Set the fields of `fields` that the table `options`, which may be NULL, describes. */
 int config_fill(const struct cachessd_config *config, const struct cachessd_option *options,
 		void *fields, struct cachessd_error *error);
 
-/* A resolved copy of `config`; or NULL, with the reason in `rc` and `error`. */
-struct cachessd_config *config_resolved_copy(const struct cachessd_config *config, int *rc,
-					     struct cachessd_error *error);
+/* The first kind whose resolved policy has the option `key`, or CACHESSD_POLICY_KINDS. */
+int config_first_user(const struct cachessd_config *config, const char *key);
 
 /* catalog.c */
 
-/* The drive's own option at `index`, and the offset in struct settings that it counts from. */
-const struct cachessd_option *catalog_core_option(size_t index, size_t *base);
+/* The drive's own option at `index`, and the offset in the settings that it counts from. */
+const struct cachessd_option *catalog_core_option(const struct config_schema *schema, size_t index,
+						  size_t *base);
 
 /* The drive's own option called `key`, or NULL. */
-const struct cachessd_option *catalog_find_core_option(const char *key);
+const struct cachessd_option *catalog_find_core_option(const struct config_schema *schema,
+						       const char *key);
 
 const struct cachessd_option *catalog_find_option(const struct cachessd_config *config,
 						  const char *key, struct cachessd_error *error);
@@ -102,9 +112,6 @@ const struct cachessd_option *catalog_policy_option(const struct cachessd_policy
 
 /* plugin.c */
 
-/* Free the plug-in's copied tables once no configuration has them. Its code stays loaded. */
-void plugin_release(struct config_plugin *plugin);
-
 /* The copied table of the policy of this kind that the options name, or NULL if it is built in. */
 struct cachessd_policy *plugin_chosen_policy(struct cachessd_config *config,
 					     enum cachessd_policy_kind kind);
@@ -114,11 +121,5 @@ struct cachessd_policy *plugin_chosen_policy(struct cachessd_config *config,
 /* Whether a plug-in's policy is sound, and its names are free among those that `config` has. */
 int plugin_check_policy(const struct cachessd_config *config, const struct cachessd_policy *policy,
 			struct cachessd_error *error);
-
-/* geometry.c */
-
-/* Derive the capacity or the block count, and check that the flash can back the capacity. */
-int geometry_resolve(const struct cachessd_config *config, struct settings *settings,
-		     cachessd_notice_fn notice, void *arg, struct cachessd_error *error);
 
 #endif

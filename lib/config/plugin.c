@@ -5,6 +5,8 @@
 #include "config/config.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 /* Where struct cachessd_policy ended when entries did not yet give its size. */
@@ -20,7 +22,8 @@ struct cachessd_policy *
 plugin_chosen_policy(struct cachessd_config *config, enum cachessd_policy_kind kind)
 {
 	const char *name =
-		config_text(config, catalog_find_core_option(cachessd_policy_kind_option(kind)));
+		config_text(config, catalog_find_core_option(config->schema,
+							     cachessd_policy_kind_option(kind)));
 
 	for (uint32_t i = 0; i < config->plugin_count; i++) {
 		for (size_t j = 0; j < config->plugins[i]->count; j++) {
@@ -79,20 +82,11 @@ add_table(struct cachessd_config *config, const char *path, struct cachessd_poli
 
 		if (copy_policy(&table.first[plugin->count], policy, error) != 0 ||
 		    plugin_check_policy(config, policy, error) != 0) {
-			plugin_release(config->plugins[--config->plugin_count]);
+			config_drop_plugin(config);
 			return -EINVAL;
 		}
 	}
 	return 0;
-}
-
-void
-plugin_release(struct config_plugin *plugin)
-{
-	if (atomic_fetch_sub(&plugin->users, 1) == 1) {
-		free(plugin->path);
-		free(plugin);
-	}
 }
 
 static int

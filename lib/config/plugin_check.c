@@ -4,6 +4,7 @@
 
 #include "config/config.h"
 
+#include <string.h>
 #include <strings.h>
 
 #define FOREACH_ROW(row, table)                                                                    \
@@ -72,7 +73,7 @@ check_option(const struct cachessd_config *config, const struct cachessd_policy 
 			"option %s needs a one-word name, a type, a default and help, and a range if it is a choice",
 			row->name);
 	}
-	if (catalog_find_core_option(row->name) != NULL) {
+	if (catalog_find_core_option(config->schema, row->name) != NULL) {
 		return CACHESSD_FAIL(error, -EINVAL,
 				     "option %s is the drive's own; name it %s.NAME", row->name,
 				     policy->name);

@@ -69,7 +69,7 @@ take_config(struct cachessd_device *device, struct cachessd_config *config,
 		return rc;
 	}
 	device->config = config;
-	device->settings = config->settings;
+	device->settings = *settings_of(config);
 	buffer_install(&device->buffer, policies);
 	controller_settle(device);
 	cachessd_config_destroy(old);
@@ -135,15 +135,15 @@ device_make(const struct cachessd_config *config, device_fill_fn fill, void *arg
 	    struct cachessd_device **made, struct cachessd_error *error)
 {
 	int rc;
-	struct cachessd_config *copy = config_resolved_copy(config, &rc, error);
+	struct cachessd_config *copy = resolve_copy(config, &rc, error);
 	struct cachessd_device *device;
 
 	if (copy == NULL) {
 		return rc;
 	}
 	device = calloc(1, sizeof(*device));
-	if (device == NULL || build(device, &copy->settings) != 0) {
-		rc = out_of_memory(&copy->settings, error);
+	if (device == NULL || build(device, settings_of(copy)) != 0) {
+		rc = out_of_memory(settings_of(copy), error);
 	} else if ((rc = fill(device, arg, error)) == 0) {
 		device->past.power_cycles++;
 		buffer_note_mapped(&device->buffer);
@@ -188,15 +188,16 @@ cachessd_device_destroy(struct cachessd_device *device)
 }
 
 static int
-check_live(const struct settings *old, const struct settings *new, struct cachessd_error *error)
+check_live(const struct cachessd_config *old, const struct cachessd_config *new,
+	   struct cachessd_error *error)
 {
 	const struct cachessd_option *option;
 	char before[CACHESSD_VALUE_SIZE], after[CACHESSD_VALUE_SIZE];
 	size_t base;
 
-	for (size_t i = 0; (option = catalog_core_option(i, &base)) != NULL; i++) {
-		cachessd_option_format(option, (const char *)old + base, before);
-		cachessd_option_format(option, (const char *)new + base, after);
+	for (size_t i = 0; (option = catalog_core_option(old->schema, i, &base)) != NULL; i++) {
+		cachessd_option_format(option, (const char *)settings_of(old) + base, before);
+		cachessd_option_format(option, (const char *)settings_of(new) + base, after);
 		if (!(option->flags & CACHESSD_OPTION_LIVE) && strcmp(before, after) != 0) {
 			return CACHESSD_FAIL(
 				error, -EINVAL,
@@ -212,13 +213,13 @@ cachessd_device_reconfigure(struct cachessd_device *device, const struct cachess
 			    uint64_t now_ns, struct cachessd_error *error)
 {
 	int rc;
-	struct cachessd_config *copy = config_resolved_copy(config, &rc, error);
+	struct cachessd_config *copy = resolve_copy(config, &rc, error);
 
 	if (copy == NULL) {
 		return rc;
 	}
 	cachessd_device_advance(device, now_ns);
-	rc = check_live(&device->settings, &copy->settings, error);
+	rc = check_live(device->config, copy, error);
 	if (rc == 0) {
 		rc = take_config(device, copy, error);
 	}

@@ -4,7 +4,7 @@
 #define SSD_DEVICE_H
 
 #include "cachessd/device.h"
-#include "config/config.h"
+#include "ssd/settings.h"
 
 #define OP_COUNT (CACHESSD_OP_WRITE_ZEROES + 1)
 

@@ -3,7 +3,7 @@
 /* Capacity, blocks and spare: deriving one from the others, and finding what would work. */
 
 #include "base/units.h"
-#include "config/config.h"
+#include "ssd/settings.h"
 
 #include <math.h>
 

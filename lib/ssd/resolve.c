@@ -2,76 +2,15 @@
 
 /* Turning the values that were given into the settings of a drive. */
 
-#include "config/config.h"
+#include "ssd/settings.h"
 
 #include <stdio.h>
-
-int
-config_fill(const struct cachessd_config *config, const struct cachessd_option *options,
-	    void *fields, struct cachessd_error *error)
-{
-	for (; options != NULL && options->name != NULL; options++) {
-		if (cachessd_option_parse(options, config_text(config, options), fields, error) !=
-		    0) {
-			return -EINVAL;
-		}
-	}
-	return 0;
-}
-
-const char *
-cachessd_config_offline_policy(const struct cachessd_config *config)
-{
-	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
-		if (config->policies[kind]->flags & CACHESSD_POLICY_OFFLINE) {
-			return config->policies[kind]->name;
-		}
-	}
-	return NULL;
-}
-
-/* The first kind whose policy in use has the option `key`, or CACHESSD_POLICY_KINDS. */
-static int
-first_user(const struct cachessd_config *config, const char *key)
-{
-	int kind = 0;
-
-	while (kind < CACHESSD_POLICY_KINDS &&
-	       catalog_policy_option(config->policies[kind], key) == NULL) {
-		kind++;
-	}
-	return kind;
-}
-
-void
-cachessd_config_each(const struct cachessd_config *config, cachessd_setting_fn visit, void *arg)
-{
-	const struct cachessd_option *option;
-	char text[CACHESSD_VALUE_SIZE];
-	struct cachessd_error error;
-	size_t base;
-
-	for (size_t i = 0; (option = catalog_core_option(i, &base)) != NULL; i++) {
-		cachessd_option_format(option, (const char *)&config->settings + base, text);
-		visit(arg, option->name, text);
-	}
-	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
-		for (option = config->policies[kind]->options;
-		     option != NULL && option->name != NULL; option++) {
-			if (first_user(config, option->name) == kind &&
-			    config_canonical(option, config_text(config, option), text, &error) ==
-				    0) {
-				visit(arg, option->name, text);
-			}
-		}
-	}
-}
 
 /* Why the option `key`, which the user set, changes nothing; or NULL. */
 static const char *
 why_idle(const struct cachessd_config *config, const char *key)
 {
-	const struct settings *settings = &config->settings;
+	const struct settings *settings = settings_of(config);
 	const struct {
 		const char *prefix;
 		bool idle;
@@ -96,8 +35,8 @@ why_idle(const struct cachessd_config *config, const char *key)
 			return cases[i].why;
 		}
 	}
-	if (catalog_find_core_option(key) != NULL ||
-	    first_user(config, key) < CACHESSD_POLICY_KINDS) {
+	if (catalog_find_core_option(config->schema, key) != NULL ||
+	    config_first_user(config, key) < CACHESSD_POLICY_KINDS) {
 		return NULL;
 	}
 	return "its policy is not in use";
@@ -164,7 +103,7 @@ cachessd_config_resolve(struct cachessd_config *config, cachessd_notice_fn notic
 	struct settings settings = {0};
 	size_t base;
 
-	for (size_t i = 0; (option = catalog_core_option(i, &base)) != NULL; i++) {
+	for (size_t i = 0; (option = catalog_core_option(config->schema, i, &base)) != NULL; i++) {
 		if (cachessd_option_parse(option, config_text(config, option),
 					  (char *)&settings + base, error) != 0) {
 			return -EINVAL;
@@ -185,7 +124,7 @@ cachessd_config_resolve(struct cachessd_config *config, cachessd_notice_fn notic
 		return -EINVAL;
 	}
 
-	config->settings = settings;
+	memcpy(config->settings, &settings, sizeof(settings));
 	memcpy(config->policies, policies, sizeof(policies));
 	if (notice != NULL) {
 		report_idle(config, notice, arg);
@@ -194,7 +133,7 @@ cachessd_config_resolve(struct cachessd_config *config, cachessd_notice_fn notic
 }
 
 struct cachessd_config *
-config_resolved_copy(const struct cachessd_config *config, int *rc, struct cachessd_error *error)
+resolve_copy(const struct cachessd_config *config, int *rc, struct cachessd_error *error)
 {
 	struct cachessd_config *copy = cachessd_config_copy(config);
 

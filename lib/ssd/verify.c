@@ -88,20 +88,6 @@ pick_drive(uint32_t seed, struct cachessd_error *settings)
 			      (unsigned)(unit * slots[seed % COUNT_OF(slots)]));
 }
 
-/* Keep the policies and their options, and forget the drive that they came with. */
-static void
-keep_policies(struct cachessd_config *config)
-{
-	uint32_t kept = 0;
-
-	for (uint32_t i = 0; i < config->entry_count; i++) {
-		if (config_is_policy_setting(config->entries[i].key)) {
-			config->entries[kept++] = config->entries[i];
-		}
-	}
-	config->entry_count = kept;
-}
-
 /* A third of the drives get the least spare that is accepted. */
 static int
 configure(struct cachessd_config *config, uint32_t seed, struct cachessd_error *settings,
@@ -110,7 +96,7 @@ configure(struct cachessd_config *config, uint32_t seed, struct cachessd_error *
 	char text[64];
 	int rc;
 
-	keep_policies(config);
+	config_forget_drive(config);
 	pick_drive(seed, settings);
 	rc = cachessd_config_assign_all(config, CACHESSD_LAYER_SET, settings->message, error);
 	for (unsigned spare = seed % 3 == 0 ? 1 : 40; rc == 0 && spare <= 90; spare++) {

@@ -4,6 +4,9 @@
 
 #include "state/options.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 enum kind {
@@ -39,7 +42,7 @@ list_option(void *arg, const char *key, const char *value)
 	const struct listing *listing = arg;
 	enum kind kind = KIND_DRIVE;
 
-	if (catalog_find_core_option(key) == NULL) {
+	if (catalog_find_core_option(listing->config->schema, key) == NULL) {
 		kind = config_layer(listing->config, key) >= CACHESSD_LAYER_PRESET ? KIND_POLICY
 										   : KIND_DEFAULT;
 	}
@@ -180,7 +183,8 @@ compare_option(void *arg, const char *key, const char *value)
 	do {
 		if (!next_option(&text, &saved)) {
 			snprintf(saved.value, sizeof(saved.value), "%s",
-				 catalog_find_core_option(key)->fallback);
+				 catalog_find_core_option(comparison->config->schema, key)
+					 ->fallback);
 			break;
 		}
 	} while (strcmp(saved.key, key) != 0);

@@ -58,7 +58,7 @@ write_state(FILE *file, const struct cachessd_config *config, const uint8_t uuid
 	stream_put_checksum(&stream);
 
 	stream_put_bytes(&stream, uuid, 16);
-	stream_put(&stream, config->settings.capacity_bytes, 8);
+	stream_put(&stream, settings_of(config)->capacity_bytes, 8);
 	for (size_t i = 0; i < COUNT_OF(g_counters); i++) {
 		stream_put(&stream, *counter(lifetime, i), 8);
 	}
@@ -86,7 +86,7 @@ cachessd_state_write_new(FILE *file, const struct cachessd_config *config, const
 {
 	struct cachessd_lifetime lifetime = {0};
 	int rc;
-	struct cachessd_config *copy = config_resolved_copy(config, &rc, error);
+	struct cachessd_config *copy = resolve_copy(config, &rc, error);
 
 	if (copy != NULL) {
 		rc = write_state(file, copy, uuid, &lifetime, NULL, error);
@@ -282,7 +282,7 @@ cachessd_state_restore(FILE *file, const struct cachessd_config *config, uint64_
 	int rc = read_head(file, &saved, error);
 
 	if (rc == 0) {
-		copy = config_resolved_copy(config, &rc, error);
+		copy = resolve_copy(config, &rc, error);
 	}
 	if (copy != NULL) {
 		rc = state_options_check_shape(saved.options, copy, error);

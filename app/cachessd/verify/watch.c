@@ -7,6 +7,8 @@
 #include "base/random.h"
 #include "config/config.h"
 
+#include <string.h>
+
 static volatile struct watch *g_watch;
 static struct cachessd_policy g_real[CACHESSD_POLICY_KINDS];
 

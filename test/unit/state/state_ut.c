@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Saved drives that come back. state_refusal_ut.c has those that must not. */
+/* Saved drives that come back. refusal_ut.c has those that must not. */
 
 #include "saved.h"
 
@@ -157,7 +157,7 @@ options_that_shape_no_table_may_change(void)
 static void
 append_setting(void *arg, const char *key, const char *value)
 {
-	if (catalog_find_core_option(key) == NULL) {
+	if (strncmp(key, "flashy.", 7) == 0 || strncmp(key, "fixed.", 6) == 0) {
 		cachessd_error_append(arg, "%s=%s ", key, value);
 	}
 }

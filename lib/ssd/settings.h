@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What the options mean for a drive. It takes every layer to say, so it is not in lib/config. */
+
+#ifndef SSD_SETTINGS_H
+#define SSD_SETTINGS_H
+
+#include "buffer/buffer.h"
+#include "config/config.h"
+
+/* Every option of the drive itself, parsed. */
+struct settings {
+	uint64_t capacity_bytes;
+	uint64_t block_bytes;
+	uint32_t seed;
+	bool check;
+	uint64_t read_ns;
+	uint64_t write_ns;
+	uint64_t write_interval_ns;
+	uint32_t queue_depth;
+	uint64_t host_bandwidth;
+	struct nand_config nand;
+	struct ftl_config ftl;
+	struct buffer_config buffer;
+};
+
+/* Those of a resolved configuration. */
+static inline const struct settings *
+settings_of(const struct cachessd_config *config)
+{
+	return (const struct settings *)config->settings;
+}
+
+/* resolve.c */
+
+/* A resolved copy of `config`; or NULL, with the reason in `rc` and `error`. */
+struct cachessd_config *resolve_copy(const struct cachessd_config *config, int *rc,
+				     struct cachessd_error *error);
+
+/* geometry.c */
+
+/* Derive the capacity or the block count, and check that the flash can back the capacity. */
+int geometry_resolve(const struct cachessd_config *config, struct settings *settings,
+		     cachessd_notice_fn notice, void *arg, struct cachessd_error *error);
+
+#endif
