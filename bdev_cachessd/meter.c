@@ -11,9 +11,9 @@
 #include "meter.h"
 
 #include "drive.h"
-#include "limit.h"
 
 #include "cachessd/activity.h"
+#include "cachessd/limit.h"
 
 #include "spdk/log.h"
 
@@ -30,14 +30,14 @@ struct meter {
 	/* The window that has ended. */
 	bool in_round;
 	bool stale; /* a reset came during the round */
-	struct limit_window window;
+	struct cachessd_limit_window window;
 	uint64_t window_requests;
 	double owner_ns;
 
 	/* Since the last reset. */
-	struct limit_window total;
+	struct cachessd_limit_window total;
 	uint64_t requests;
-	double times_ns[LIMIT_NONE];
+	double times_ns[CACHESSD_LIMIT_NONE];
 };
 
 /* How long this thread has been busy since `*mark_ticks`, which moves on to now. */
@@ -83,12 +83,12 @@ static void
 on_round_done(struct spdk_io_channel_iter *iter, int status)
 {
 	struct meter *meter = spdk_io_channel_iter_get_ctx(iter);
-	struct limit_window *window = &meter->window;
+	struct cachessd_limit_window *window = &meter->window;
 
 	/* After idle windows, the threads' marks are older than this one. */
 	window->reactor_ns = spdk_min(window->reactor_ns, window->length_ns);
 	if (!meter->stale) {
-		meter->times_ns[limit_of_window(window)] += window->length_ns;
+		meter->times_ns[cachessd_limit_of_window(window)] += window->length_ns;
 		meter->requests += meter->window_requests;
 		meter->total.modelled_ns += window->modelled_ns;
 		meter->total.late_ns += window->late_ns;
@@ -122,7 +122,7 @@ end_window(void *arg)
 	if (busy_ns == 0 && after->requests == before.requests) {
 		return SPDK_POLLER_IDLE;
 	}
-	meter->window = (struct limit_window){
+	meter->window = (struct cachessd_limit_window){
 		.length_ns = (double)(meter->start_ns - start_ns),
 		.busy_ns = (double)busy_ns,
 		.modelled_ns = after->latency_ns - before.latency_ns,
@@ -160,7 +160,7 @@ meter_start(struct drive *drive)
 	meter->drive = drive;
 	drive->meter = meter;
 	start_window(meter);
-	meter->poller = SPDK_POLLER_REGISTER(end_window, meter, LIMIT_WINDOW_US);
+	meter->poller = SPDK_POLLER_REGISTER(end_window, meter, CACHESSD_LIMIT_WINDOW_US);
 	stop_if_removed(meter);
 }
 
@@ -168,10 +168,12 @@ void
 meter_results(const struct meter *meter, const struct cachessd_writer *writer)
 {
 	writer->begin(writer->arg, "limit");
-	writer->string(writer->arg, "verdict", limit_name(limit_of_span(meter->times_ns)));
-	cachessd_write_count(writer, "drive_ns", (uint64_t)meter->times_ns[LIMIT_DRIVE]);
-	cachessd_write_count(writer, "emulator_ns", (uint64_t)meter->times_ns[LIMIT_EMULATOR]);
-	cachessd_write_count(writer, "host_ns", (uint64_t)meter->times_ns[LIMIT_HOST]);
+	writer->string(writer->arg, "verdict",
+		       cachessd_limit_name(cachessd_limit_of_span(meter->times_ns)));
+	cachessd_write_count(writer, "drive_ns", (uint64_t)meter->times_ns[CACHESSD_LIMIT_DRIVE]);
+	cachessd_write_count(writer, "emulator_ns",
+			     (uint64_t)meter->times_ns[CACHESSD_LIMIT_EMULATOR]);
+	cachessd_write_count(writer, "host_ns", (uint64_t)meter->times_ns[CACHESSD_LIMIT_HOST]);
 	cachessd_write_count(writer, "requests", meter->requests);
 	cachessd_write_count(writer, "modelled_ns", (uint64_t)meter->total.modelled_ns);
 	cachessd_write_count(writer, "late_ns", (uint64_t)meter->total.late_ns);
@@ -182,7 +184,7 @@ meter_results(const struct meter *meter, const struct cachessd_writer *writer)
 void
 meter_reset(struct meter *meter)
 {
-	meter->total = (struct limit_window){0};
+	meter->total = (struct cachessd_limit_window){0};
 	memset(meter->times_ns, 0, sizeof(meter->times_ns));
 	meter->requests = 0;
 	meter->stale = true;

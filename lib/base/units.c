@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "base/units.h"
+#include "cachessd/units.h"
 
 #include "base/util.h"
 
@@ -39,10 +39,10 @@ static const struct suffix g_fine_times[] = {
 	{NULL, 0, false},
 };
 static const struct suffix g_counts[] = {{"", 1, true}, {NULL, 0, false}};
-static const struct suffix g_reals[] = {{"", UNITS_ONE, true}, {NULL, 0, false}};
+static const struct suffix g_reals[] = {{"", CACHESSD_UNITS_ONE, true}, {NULL, 0, false}};
 static const struct suffix g_shares[] = {
-	{"", UNITS_ONE, true},
-	{"%", UNITS_ONE / 100, false},
+	{"", CACHESSD_UNITS_ONE, true},
+	{"%", CACHESSD_UNITS_ONE / 100, false},
 	{NULL, 0, false},
 };
 
@@ -50,13 +50,13 @@ static const struct {
 	const struct suffix *suffixes;
 	const char *example;
 } g_units[] = {
-	[UNITS_COUNT] = {g_counts, "a whole number"},
-	[UNITS_SIZE] = {g_sizes, "a size such as 4KiB or 4k (KiB, MiB, GiB or TiB)"},
-	[UNITS_RATE] = {g_rates, "a rate such as 3500MB/s or 2GiB/s"},
-	[UNITS_TIME] = {g_times, "a time such as 75us (ns, us, ms or s)"},
-	[UNITS_FINE_TIME] = {g_fine_times, "a time such as 1.25ns"},
-	[UNITS_SHARE] = {g_shares, "a share such as 0.2 or 20%"},
-	[UNITS_REAL] = {g_reals, "a number such as 2.5"},
+	[CACHESSD_UNITS_COUNT] = {g_counts, "a whole number"},
+	[CACHESSD_UNITS_SIZE] = {g_sizes, "a size such as 4KiB or 4k (KiB, MiB, GiB or TiB)"},
+	[CACHESSD_UNITS_RATE] = {g_rates, "a rate such as 3500MB/s or 2GiB/s"},
+	[CACHESSD_UNITS_TIME] = {g_times, "a time such as 75us (ns, us, ms or s)"},
+	[CACHESSD_UNITS_FINE_TIME] = {g_fine_times, "a time such as 1.25ns"},
+	[CACHESSD_UNITS_SHARE] = {g_shares, "a share such as 0.2 or 20%"},
+	[CACHESSD_UNITS_REAL] = {g_reals, "a number such as 2.5"},
 };
 
 static uint64_t
@@ -72,7 +72,7 @@ find_scale(const struct suffix *suffix, const char *text, size_t length)
 }
 
 const char *
-units_parse(enum units units, const char *text, size_t length, uint64_t *value)
+cachessd_units_parse(enum cachessd_units units, const char *text, size_t length, uint64_t *value)
 {
 	const char *end = text + length;
 	unsigned __int128 number = 0, divisor = 1;
@@ -100,7 +100,7 @@ units_parse(enum units units, const char *text, size_t length, uint64_t *value)
 	}
 
 	scale = find_scale(g_units[units].suffixes, text, end - text);
-	if (scale == 0 && units == UNITS_RATE) {
+	if (scale == 0 && units == CACHESSD_UNITS_RATE) {
 		scale = find_scale(g_sizes, text, end - text);
 	}
 	if (scale == 0 && text < end) {
@@ -111,8 +111,8 @@ units_parse(enum units units, const char *text, size_t length, uint64_t *value)
 	}
 
 	number *= scale;
-	if (number % divisor != 0 && (units == UNITS_COUNT || number < divisor)) {
-		return units == UNITS_COUNT ? "is not a whole number" : "is too small";
+	if (number % divisor != 0 && (units == CACHESSD_UNITS_COUNT || number < divisor)) {
+		return units == CACHESSD_UNITS_COUNT ? "is not a whole number" : "is too small";
 	}
 	number = (number + divisor / 2) / divisor;
 	if (number >= UINT64_MAX) {
@@ -122,11 +122,11 @@ units_parse(enum units units, const char *text, size_t length, uint64_t *value)
 	return NULL;
 }
 
-struct units_text
-units_format(enum units units, uint64_t value)
+struct cachessd_units_text
+cachessd_units_format(enum cachessd_units units, uint64_t value)
 {
 	const struct suffix *suffix = g_units[units].suffixes;
-	struct units_text out = {"0"};
+	struct cachessd_units_text out = {"0"};
 	uint64_t rest;
 	int at;
 
@@ -149,11 +149,11 @@ units_format(enum units units, uint64_t value)
 	return out;
 }
 
-struct units_text
-units_round_size(uint64_t bytes)
+struct cachessd_units_text
+cachessd_units_round_size(uint64_t bytes)
 {
 	const struct suffix *suffix = g_sizes;
-	struct units_text out;
+	struct cachessd_units_text out;
 	uint64_t tenths;
 	int at;
 
@@ -174,7 +174,7 @@ units_round_size(uint64_t bytes)
 }
 
 const char *
-units_example(enum units units)
+cachessd_units_example(enum cachessd_units units)
 {
 	return g_units[units].example;
 }

@@ -3,7 +3,7 @@
 /* Policies in use: making and installing them, and the calls of cachessd/policy.h. */
 
 #include "base/random.h"
-#include "base/units.h"
+#include "cachessd/units.h"
 #include "buffer/buffer_internal.h"
 
 /* Each cachessd_alloc() starts with one of these. */
@@ -32,7 +32,7 @@ explain_failure(const char *name, uint64_t refused_bytes, int rc, const char *wh
 		return CACHESSD_FAIL(
 			error, rc,
 			"policy %s: out of memory for a table of %s; lower buffer.size or the options %s.*",
-			name, units_round_size(refused_bytes).text, name);
+			name, cachessd_units_round_size(refused_bytes).text, name);
 	}
 	if (rc == -ENOMEM) {
 		return CACHESSD_FAIL(error, rc, "policy %s: out of memory", name);

@@ -112,10 +112,6 @@ const struct cachessd_option *catalog_policy_option(const struct cachessd_policy
 
 /* plugin.c */
 
-/* The copied table of the policy of this kind that the options name, or NULL if it is built in. */
-struct cachessd_policy *plugin_chosen_policy(struct cachessd_config *config,
-					     enum cachessd_policy_kind kind);
-
 /* plugin_check.c */
 
 /* Whether a plug-in's policy is sound, and its names are free among those that `config` has. */

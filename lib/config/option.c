@@ -2,7 +2,7 @@
 
 #include "cachessd/option.h"
 
-#include "base/units.h"
+#include "cachessd/units.h"
 #include "base/util.h"
 
 #include <errno.h>
@@ -13,20 +13,20 @@
 
 static const struct {
 	const char *name;
-	enum units units;
+	enum cachessd_units units;
 } g_types[] = {
-	[CACHESSD_OPTION_SWITCH] = {"switch", UNITS_COUNT},
-	[CACHESSD_OPTION_COUNT] = {"count", UNITS_COUNT},
-	[CACHESSD_OPTION_SIZE] = {"size", UNITS_SIZE},
-	[CACHESSD_OPTION_TIME] = {"time", UNITS_TIME},
-	[CACHESSD_OPTION_SHARE] = {"share", UNITS_SHARE},
-	[CACHESSD_OPTION_REAL] = {"number", UNITS_REAL},
-	[CACHESSD_OPTION_CHOICE] = {"choice", UNITS_COUNT},
-	[CACHESSD_OPTION_RATE] = {"rate", UNITS_RATE},
-	[CACHESSD_OPTION_FINE_TIME] = {"time", UNITS_FINE_TIME},
-	[CACHESSD_OPTION_TIMES] = {"times", UNITS_TIME},
-	[CACHESSD_OPTION_SHARES] = {"shares", UNITS_SHARE},
-	[CACHESSD_OPTION_WORD] = {"word", UNITS_COUNT},
+	[CACHESSD_OPTION_SWITCH] = {"switch", CACHESSD_UNITS_COUNT},
+	[CACHESSD_OPTION_COUNT] = {"count", CACHESSD_UNITS_COUNT},
+	[CACHESSD_OPTION_SIZE] = {"size", CACHESSD_UNITS_SIZE},
+	[CACHESSD_OPTION_TIME] = {"time", CACHESSD_UNITS_TIME},
+	[CACHESSD_OPTION_SHARE] = {"share", CACHESSD_UNITS_SHARE},
+	[CACHESSD_OPTION_REAL] = {"number", CACHESSD_UNITS_REAL},
+	[CACHESSD_OPTION_CHOICE] = {"choice", CACHESSD_UNITS_COUNT},
+	[CACHESSD_OPTION_RATE] = {"rate", CACHESSD_UNITS_RATE},
+	[CACHESSD_OPTION_FINE_TIME] = {"time", CACHESSD_UNITS_FINE_TIME},
+	[CACHESSD_OPTION_TIMES] = {"times", CACHESSD_UNITS_TIME},
+	[CACHESSD_OPTION_SHARES] = {"shares", CACHESSD_UNITS_SHARE},
+	[CACHESSD_OPTION_WORD] = {"word", CACHESSD_UNITS_COUNT},
 };
 
 const char *
@@ -55,34 +55,34 @@ static int
 parse_number(const struct cachessd_option *option, const char *whole, const char *text,
 	     size_t length, uint64_t *value, struct cachessd_error *error)
 {
-	enum units units = g_types[option->type].units;
+	enum cachessd_units units = g_types[option->type].units;
 	const char *dots = option->range == NULL ? NULL : strstr(option->range, "..");
-	const char *fault = units_parse(units, text, length, value);
+	const char *fault = cachessd_units_parse(units, text, length, value);
 	uint64_t min = 0, max = UINT64_MAX;
 
 	if (fault != NULL) {
 		return CACHESSD_FAIL(error, -EINVAL, "%s: '%.60s' %s; write %s", option->name,
-				     whole, fault, units_example(units));
+				     whole, fault, cachessd_units_example(units));
 	}
-	if (units == UNITS_COUNT || units == UNITS_SHARE) {
-		max = units == UNITS_COUNT ? UINT32_MAX : UNITS_ONE;
+	if (units == CACHESSD_UNITS_COUNT || units == CACHESSD_UNITS_SHARE) {
+		max = units == CACHESSD_UNITS_COUNT ? UINT32_MAX : CACHESSD_UNITS_ONE;
 	}
 	if (dots != NULL) {
 		/* An end that is left out does not parse, and keeps the type's limit. */
-		units_parse(units, option->range, dots - option->range, &min);
-		units_parse(units, dots + 2, strlen(dots + 2), &max);
+		cachessd_units_parse(units, option->range, dots - option->range, &min);
+		cachessd_units_parse(units, dots + 2, strlen(dots + 2), &max);
 	}
 	if (*value >= min && *value <= max) {
 		return 0;
 	}
 	cachessd_error_set(error, "%s: '%.60s' is out of range; use %s", option->name, whole,
-			   units_format(units, min).text);
+			   cachessd_units_format(units, min).text);
 	if (max == UINT64_MAX) {
 		cachessd_error_append(error, " or more");
 	} else {
-		cachessd_error_append(error, " to %s", units_format(units, max).text);
+		cachessd_error_append(error, " to %s", cachessd_units_format(units, max).text);
 	}
-	if (units == UNITS_SHARE) {
+	if (units == CACHESSD_UNITS_SHARE) {
 		cachessd_error_append(error, ", or a percentage with %%");
 	}
 	return -EINVAL;
@@ -110,7 +110,7 @@ parse_list(const struct cachessd_option *option, const char *whole, void *field,
 		if (rc != 0) {
 			return rc;
 		}
-		shares.share[shares.count++] = ratio(times.ns[times.count++], UNITS_ONE);
+		shares.share[shares.count++] = ratio(times.ns[times.count++], CACHESSD_UNITS_ONE);
 		text += length;
 	} while (*text++ == ',');
 
@@ -138,7 +138,7 @@ parse_scalar(const struct cachessd_option *option, const char *text, void *field
 	if (option->type == CACHESSD_OPTION_COUNT) {
 		*(uint32_t *)field = (uint32_t)value;
 	} else if (option->type == CACHESSD_OPTION_SHARE || option->type == CACHESSD_OPTION_REAL) {
-		*(double *)field = ratio(value, UNITS_ONE);
+		*(double *)field = ratio(value, CACHESSD_UNITS_ONE);
 	} else {
 		*(uint64_t *)field = value;
 	}
@@ -190,7 +190,7 @@ cachessd_option_parse(const struct cachessd_option *option, const char *text, vo
 static uint64_t
 billionths(double value)
 {
-	return (uint64_t)llround(value * UNITS_ONE);
+	return (uint64_t)llround(value * CACHESSD_UNITS_ONE);
 }
 
 /* Get the numbers that a field holds, and return how many there are. */
@@ -247,8 +247,8 @@ cachessd_option_format(const struct cachessd_option *option, const void *fields,
 	default:
 		count = field_numbers(option->type, field, values);
 		for (uint32_t i = 0, at = 0; i < count; i++) {
-			struct units_text number =
-				units_format(g_types[option->type].units, values[i]);
+			struct cachessd_units_text number =
+				cachessd_units_format(g_types[option->type].units, values[i]);
 
 			at += snprintf(text + at, CACHESSD_VALUE_SIZE - at, "%s%s",
 				       i == 0 ? "" : ",",

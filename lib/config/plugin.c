@@ -19,7 +19,7 @@ cachessd_plugin_at(const struct cachessd_config *config, size_t index)
 }
 
 struct cachessd_policy *
-plugin_chosen_policy(struct cachessd_config *config, enum cachessd_policy_kind kind)
+cachessd_config_plugin_policy(struct cachessd_config *config, enum cachessd_policy_kind kind)
 {
 	const char *name =
 		config_text(config, catalog_find_core_option(config->schema,

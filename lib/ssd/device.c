@@ -4,7 +4,7 @@
 
 #include "ssd/device.h"
 
-#include "base/units.h"
+#include "cachessd/units.h"
 
 static bool
 same_policy(const struct cachessd_config *a, const struct cachessd_config *b, int kind)
@@ -123,7 +123,8 @@ out_of_memory(const struct settings *settings, struct cachessd_error *error)
 	uint64_t most = MAX(MAX(map, slots), tags);
 
 	return CACHESSD_FAIL(error, -ENOMEM, "out of memory: the model needs about %s, %s %s",
-			     units_round_size(map + slots + tags).text, units_round_size(most).text,
+			     cachessd_units_round_size(map + slots + tags).text,
+			     cachessd_units_round_size(most).text,
 			     most == tags
 				     ? "of it for version tags; set check=off or lower capacity"
 			     : most == map ? "of it for the map; lower capacity or raise ftl.unit"

@@ -2,7 +2,7 @@
 
 /* Capacity, blocks and spare: deriving one from the others, and finding what would work. */
 
-#include "base/units.h"
+#include "cachessd/units.h"
 #include "ssd/settings.h"
 
 #include <math.h>
@@ -17,9 +17,9 @@ is_power_of_two(uint64_t value)
 }
 
 static const char *
-size_text(uint64_t bytes, struct units_text *out)
+size_text(uint64_t bytes, struct cachessd_units_text *out)
 {
-	*out = units_format(UNITS_SIZE, bytes);
+	*out = cachessd_units_format(CACHESSD_UNITS_SIZE, bytes);
 	return out->text;
 }
 
@@ -33,7 +33,7 @@ row_bytes(const struct nand_config *nand)
 static uint64_t
 shown_billionths(const struct settings *settings)
 {
-	return UNITS_ONE - (uint64_t)llround(settings->ftl.spare * UNITS_ONE);
+	return CACHESSD_UNITS_ONE - (uint64_t)llround(settings->ftl.spare * CACHESSD_UNITS_ONE);
 }
 
 static uint64_t
@@ -47,7 +47,8 @@ capacity_from_blocks(const struct settings *settings)
 {
 	unsigned __int128 raw =
 		(unsigned __int128)row_bytes(&settings->nand) * settings->nand.blocks;
-	uint64_t shown = (uint64_t)MIN(raw * shown_billionths(settings) / UNITS_ONE, UINT64_MAX);
+	uint64_t shown =
+		(uint64_t)MIN(raw * shown_billionths(settings) / CACHESSD_UNITS_ONE, UINT64_MAX);
 
 	return shown - shown % capacity_step(settings);
 }
@@ -55,7 +56,7 @@ capacity_from_blocks(const struct settings *settings)
 static uint32_t
 blocks_from_capacity(const struct settings *settings)
 {
-	unsigned __int128 wanted = (unsigned __int128)settings->capacity_bytes * UNITS_ONE;
+	unsigned __int128 wanted = (unsigned __int128)settings->capacity_bytes * CACHESSD_UNITS_ONE;
 	unsigned __int128 row =
 		(unsigned __int128)row_bytes(&settings->nand) * shown_billionths(settings);
 
@@ -82,7 +83,7 @@ check_sizes(struct settings *settings, struct cachessd_error *error)
 	uint64_t page = settings->nand.page_bytes, *unit = &settings->ftl.unit_bytes;
 	uint64_t least = MAX(page / FTL_MAX_UNITS_PER_PAGE, SECTOR_BYTES);
 	uint64_t most = MIN(page, FTL_MAX_UNIT_BYTES);
-	struct units_text a, b, c, d;
+	struct cachessd_units_text a, b, c, d;
 
 	if (settings->block_bytes != 512 && settings->block_bytes != 4096) {
 		return CACHESSD_FAIL(error, -EINVAL, "block_size: %s will not do; use 512 or 4096",
@@ -120,7 +121,7 @@ choose_basis(const struct cachessd_config *config, const struct settings *settin
 {
 	enum cachessd_layer capacity = config_layer(config, "capacity");
 	enum cachessd_layer blocks = config_layer(config, "nand.blocks");
-	struct units_text a, b;
+	struct cachessd_units_text a, b;
 
 	*by_capacity = settings->nand.blocks == 0 || capacity >= blocks;
 	if (settings->nand.blocks != 0 && capacity == blocks) {
@@ -190,7 +191,7 @@ advise(const struct settings *settings, bool by_capacity, struct cachessd_error 
 	struct settings lower = *settings, larger = *settings;
 	bool by_threshold = search_share(&lower, &lower.ftl.gc_threshold, -1, by_capacity);
 	bool by_spare = search_share(&larger, &larger.ftl.spare, 1, by_capacity);
-	struct units_text a;
+	struct cachessd_units_text a;
 
 	if (by_threshold) {
 		cachessd_error_set(
@@ -226,7 +227,7 @@ geometry_resolve(const struct cachessd_config *config, struct settings *settings
 {
 	uint32_t pages = settings->nand.pages;
 	struct cachessd_error text;
-	struct units_text a;
+	struct cachessd_units_text a;
 	bool by_capacity;
 
 	if (check_sizes(settings, error) != 0 ||

@@ -9,7 +9,7 @@
 
 #include "trace/trace.h"
 
-#include "base/units.h"
+#include "cachessd/units.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -137,12 +137,13 @@ survey_trace(struct cachessd_trace *trace, struct survey *survey, struct cachess
 }
 
 /* A round size that holds `bytes`. */
-static struct units_text
+static struct cachessd_units_text
 round_size(uint64_t bytes)
 {
 	uint64_t unit = bytes > 16 * GiB ? GiB : MiB;
 
-	return units_format(UNITS_SIZE, DIV_ROUND_UP(MIN(bytes, UINT64_MAX - GiB), unit) * unit);
+	return cachessd_units_format(CACHESSD_UNITS_SIZE,
+				     DIV_ROUND_UP(MIN(bytes, UINT64_MAX - GiB), unit) * unit);
 }
 
 static int
@@ -179,7 +180,7 @@ pack(struct cachessd_trace *trace, struct survey *survey, uint32_t page_bytes,
 		   "%s: packed %zu device%s, with addresses up to %s, into %s by extents of %s",
 		   trace->info.name, survey->devices.count, plural(survey->devices.count),
 		   round_size(survey->end).text, round_size(bytes).text,
-		   units_format(UNITS_SIZE, grain).text);
+		   cachessd_units_format(CACHESSD_UNITS_SIZE, grain).text);
 	return 0;
 }
 

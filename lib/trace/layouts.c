@@ -4,7 +4,7 @@
 
 #include "trace/table.h"
 
-#include "base/units.h"
+#include "cachessd/units.h"
 
 #include <string.h>
 #include <strings.h>
@@ -119,7 +119,7 @@ assume_time_unit(struct reader *reader, uint64_t unit, const char *why)
 		reader->time_unit = unit;
 		reader->pass.table.fractions = unit > 1;
 		reader_tell(reader, "times are taken as %s, since %s; --time-unit changes that",
-			    units_format(UNITS_TIME, unit).text + 1, why);
+			    cachessd_units_format(CACHESSD_UNITS_TIME, unit).text + 1, why);
 	}
 }
 
@@ -134,7 +134,7 @@ guess_native(struct reader *reader)
 			reader,
 			"without the native header, it is read as time,op,offset,length in units of "
 			"%s and %u B; --time-unit, --offset-unit and --columns change that",
-			units_format(UNITS_TIME, reader->time_unit).text,
+			cachessd_units_format(CACHESSD_UNITS_TIME, reader->time_unit).text,
 			(unsigned)reader->offset_unit);
 	}
 }

@@ -5,8 +5,8 @@
 #ifndef APP_CLI_H
 #define APP_CLI_H
 
-#include "base/util.h"
 #include "cachessd/device.h"
+#include "numbers.h"
 
 #include <getopt.h>
 #include <json-c/json.h>

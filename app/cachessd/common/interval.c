@@ -36,18 +36,19 @@ interval_growth(const struct interval *interval, const char *path)
 struct interval_limit
 interval_limit(const struct interval *interval)
 {
-	const double times_ns[LIMIT_NONE] = {
-		[LIMIT_DRIVE] = interval_growth(interval, "live.limit.drive_ns"),
-		[LIMIT_EMULATOR] = interval_growth(interval, "live.limit.emulator_ns"),
-		[LIMIT_HOST] = interval_growth(interval, "live.limit.host_ns"),
+	const double times_ns[CACHESSD_LIMIT_NONE] = {
+		[CACHESSD_LIMIT_DRIVE] = interval_growth(interval, "live.limit.drive_ns"),
+		[CACHESSD_LIMIT_EMULATOR] = interval_growth(interval, "live.limit.emulator_ns"),
+		[CACHESSD_LIMIT_HOST] = interval_growth(interval, "live.limit.host_ns"),
 	};
-	double total_ns = times_ns[LIMIT_DRIVE] + times_ns[LIMIT_EMULATOR] + times_ns[LIMIT_HOST];
+	double total_ns = times_ns[CACHESSD_LIMIT_DRIVE] + times_ns[CACHESSD_LIMIT_EMULATOR] +
+			  times_ns[CACHESSD_LIMIT_HOST];
 	double requests = interval_growth(interval, "live.limit.requests");
 	double modelled_ns = interval_growth(interval, "live.limit.modelled_ns");
 	double per_ns = total_ns > 0 ? 1 / total_ns : NAN;
 	double per_request = requests > 0 ? 1 / requests : NAN;
 	struct interval_limit limit = {
-		.verdict = limit_of_span(times_ns),
+		.verdict = cachessd_limit_of_span(times_ns),
 		.depth = modelled_ns * per_ns,
 		.modelled_us = modelled_ns * per_request / 1000,
 		.late_us = interval_growth(interval, "live.limit.late_ns") * per_request / 1000,
@@ -55,7 +56,7 @@ interval_limit(const struct interval *interval)
 			100 * interval_growth(interval, "live.limit.reactor_ns") * per_ns,
 	};
 
-	for (int each = 0; each < LIMIT_NONE; each++) {
+	for (int each = 0; each < CACHESSD_LIMIT_NONE; each++) {
 		limit.percent[each] = 100 * times_ns[each] * per_ns;
 	}
 	return limit;
@@ -65,13 +66,13 @@ struct cachessd_error
 interval_limit_verdict(const struct interval_limit *limit)
 {
 	static const char *const names[] = {
-		[LIMIT_DRIVE] = "the modelled drive",
-		[LIMIT_EMULATOR] = "the emulator, not the modelled drive",
-		[LIMIT_HOST] = "the host, which left the drive short of work",
+		[CACHESSD_LIMIT_DRIVE] = "the modelled drive",
+		[CACHESSD_LIMIT_EMULATOR] = "the emulator, not the modelled drive",
+		[CACHESSD_LIMIT_HOST] = "the host, which left the drive short of work",
 	};
 	struct cachessd_error text = {"too little I/O to tell"};
 
-	if (limit->verdict != LIMIT_NONE) {
+	if (limit->verdict != CACHESSD_LIMIT_NONE) {
 		cachessd_error_set(&text, "%s, for %.0f%% of the time", names[limit->verdict],
 				   limit->percent[limit->verdict]);
 	}

@@ -5,7 +5,7 @@
 #ifndef APP_INTERVAL_H
 #define APP_INTERVAL_H
 
-#include "../../../bdev_cachessd/limit.h"
+#include "cachessd/limit.h"
 #include "cli.h"
 
 /* Two results objects. `before` is NULL if the counters were reset since, and so reads as zeros. */
@@ -20,9 +20,9 @@ double interval_growth(const struct interval *interval, const char *path);
 
 /* All but the verdict are over the time that had I/O, and NAN if none had. */
 struct interval_limit {
-	enum limit verdict;
-	double percent[LIMIT_NONE]; /* of that time, for which each was the limit */
-	double depth;		    /* reads and writes inside the model, on average */
+	enum cachessd_limit verdict;
+	double percent[CACHESSD_LIMIT_NONE]; /* of that time, for which each was the limit */
+	double depth;			     /* reads and writes inside the model, on average */
 	double modelled_us;
 	double late_us;
 	double reactor_percent;

@@ -2,7 +2,7 @@
 
 #include "results.h"
 
-#include "base/units.h"
+#include "cachessd/units.h"
 #include "interval.h"
 #include "rpc.h"
 
@@ -163,7 +163,7 @@ print_live(struct json_object *r)
 	       number(r, "live.lateness_us.p50"), number(r, "live.lateness_us.p999"),
 	       number(r, "live.lateness_us.max"));
 	printf("limit     %s\n", interval_limit_verdict(&limit).message);
-	if (limit.verdict != LIMIT_NONE) {
+	if (limit.verdict != CACHESSD_LIMIT_NONE) {
 		printf("          %s\n", interval_limit_evidence(&limit).message);
 	}
 	results_print_hosts(stdout, r);
@@ -173,7 +173,7 @@ static void
 print_summary(struct json_object *r)
 {
 	printf("drive     %s, buffer %s; replace %s, admit %s, prefetch %s, partition %s\n",
-	       units_round_size(json_object_get_uint64(json_at(r, "capacity_bytes"))).text,
+	       cachessd_units_round_size(json_object_get_uint64(json_at(r, "capacity_bytes"))).text,
 	       json_text(r, "config.buffer.size"), json_text(r, "config.buffer.replace"),
 	       json_text(r, "config.buffer.admit"), json_text(r, "config.prefetch.policy"),
 	       json_text(r, "config.buffer.partition"));

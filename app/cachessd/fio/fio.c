@@ -5,13 +5,13 @@
  * stays, to watch over fio, tidy up and say what the limit was.
  */
 
-#include "base/units.h"
+#include "cachessd/units.h"
+#include "common/interval.h"
+#include "common/rpc.h"
 #include "guard.h"
 #include "link.h"
 #include "plugin.h"
 #include "watch.h"
-#include "common/interval.h"
-#include "common/rpc.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -97,20 +97,21 @@ say_limit(const struct interval *interval, const struct fio_jobs *jobs)
 	bool all_full = !jobs->unsure && limit.depth >= FULL_DEPTH * jobs->depth.most;
 	bool none_full = !jobs->unsure && limit.depth < FULL_DEPTH * jobs->depth.least;
 
-	if (limit.verdict == LIMIT_NONE) {
+	if (limit.verdict == CACHESSD_LIMIT_NONE) {
 		return;
 	}
-	if (limit.verdict == LIMIT_EMULATOR) {
+	if (limit.verdict == CACHESSD_LIMIT_EMULATOR) {
 		cli_say("warning",
 			"the emulator was the limit for %.0f%% of the run, so these are not the modelled drive's figures (%s)",
-			limit.percent[LIMIT_EMULATOR], evidence.message);
-	} else if (limit.verdict == LIMIT_DRIVE && all_full) {
+			limit.percent[CACHESSD_LIMIT_EMULATOR], evidence.message);
+	} else if (limit.verdict == CACHESSD_LIMIT_DRIVE && all_full) {
 		cli_notice("the modelled drive was the limit (%s)", evidence.message);
-	} else if (limit.verdict == LIMIT_HOST || none_full) {
+	} else if (limit.verdict == CACHESSD_LIMIT_HOST || none_full) {
 		cli_notice(
 			"fio or its transport was the limit%s: the drive held only %.1f commands on average (%s)",
-			limit.percent[LIMIT_DRIVE] >= 10 && !none_full ? " for part of the run"
-								       : "",
+			limit.percent[CACHESSD_LIMIT_DRIVE] >= 10 && !none_full
+				? " for part of the run"
+				: "",
 			limit.depth, evidence.message);
 	} else {
 		cli_notice(
@@ -182,8 +183,8 @@ take_flag(struct fio *fio, int flag)
 		fio->plugin.hugepages = true;
 		return 0;
 	case 'm':
-		if (units_parse(UNITS_SIZE, optarg, strlen(optarg), &fio->plugin.given_bytes) !=
-			    NULL ||
+		if (cachessd_units_parse(CACHESSD_UNITS_SIZE, optarg, strlen(optarg),
+					 &fio->plugin.given_bytes) != NULL ||
 		    fio->plugin.given_bytes < 128 * MiB || fio->plugin.given_bytes > 512 * GiB) {
 			return cli_fail(EXIT_USAGE,
 					"--spdk-memory %s: give a size from 128MiB to 512GiB",

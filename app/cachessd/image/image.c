@@ -2,9 +2,9 @@
 
 /* cachessd image import, export and clone: drives in files, while they are stopped. */
 
-#include "base/units.h"
-#include "common/device_flags.h"
 #include "cachessd/drive_file.h"
+#include "cachessd/units.h"
+#include "common/device_flags.h"
 #include "new_files.h"
 #include "raw_image.h"
 #include "sparse.h"
@@ -78,7 +78,7 @@ static void
 note_capacity(void *arg, const char *key, const char *value)
 {
 	if (strcmp(key, "capacity") == 0) {
-		units_parse(UNITS_SIZE, value, strlen(value), arg);
+		cachessd_units_parse(CACHESSD_UNITS_SIZE, value, strlen(value), arg);
 	}
 }
 
@@ -96,7 +96,9 @@ configure(const struct job *job, const struct raw_image *image, struct cachessd_
 	if (cachessd_config_preset(config) == NULL) {
 		rc = cachessd_config_set(
 			config, CACHESSD_LAYER_DEFAULT, "capacity",
-			units_format(UNITS_SIZE, MAX(fitting, LEAST_CAPACITY)).text, &error);
+			cachessd_units_format(CACHESSD_UNITS_SIZE, MAX(fitting, LEAST_CAPACITY))
+				.text,
+			&error);
 	}
 	if (rc != 0 || (rc = cachessd_config_resolve(config, NULL, NULL, &error)) != 0) {
 		return cli_fail_with(rc, &error);
@@ -113,7 +115,7 @@ configure(const struct job *job, const struct raw_image *image, struct cachessd_
 				"%s has %" PRIu64 " bytes, too many for a drive of %" PRIu64
 				"; give --set capacity=%s or more",
 				image->path, image->bytes, capacity,
-				units_format(UNITS_SIZE, fitting).text);
+				cachessd_units_format(CACHESSD_UNITS_SIZE, fitting).text);
 	}
 	return 0;
 }
@@ -333,7 +335,7 @@ run_image(int argc, char **argv)
 
 	if (status == 0 && (status = action->run(&job)) == 0) {
 		printf("%s is a %s of %s, with %.1f MiB of data\n", job.to, action->makes,
-		       units_format(UNITS_SIZE, job.copy.length).text,
+		       cachessd_units_format(CACHESSD_UNITS_SIZE, job.copy.length).text,
 		       (double)job.copy.data_bytes / MiB);
 	}
 	return status;

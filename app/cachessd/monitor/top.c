@@ -2,7 +2,7 @@
 
 /* cachessd top: what a running drive did in each interval, from the differences of its counters. */
 
-#include "base/units.h"
+#include "cachessd/units.h"
 #include "common/interval.h"
 #include "common/results.h"
 #include "common/rpc.h"
@@ -104,7 +104,7 @@ page_bytes(struct json_object *results)
 	const char *text = json_text(results, "config.nand.page_size");
 	uint64_t bytes = 0;
 
-	units_parse(UNITS_SIZE, text, strlen(text), &bytes);
+	cachessd_units_parse(CACHESSD_UNITS_SIZE, text, strlen(text), &bytes);
 	return (double)bytes;
 }
 
@@ -136,10 +136,10 @@ measure(const struct interval *interval)
 	};
 }
 
-static struct units_text
+static struct cachessd_units_text
 show(double value, int decimals)
 {
-	struct units_text shown = {"-"};
+	struct cachessd_units_text shown = {"-"};
 
 	if (!isnan(value)) {
 		snprintf(shown.text, sizeof(shown.text), "%.*f", decimals, value);
@@ -172,8 +172,8 @@ print_line(const struct figures *f, double time_s, bool first)
 		{"chan%", f->channel_percent, 1},
 		{"late_us", f->limit.late_us, 1},
 		{"reactor%", f->limit.reactor_percent, 1},
-		{"by_drive%", f->limit.percent[LIMIT_DRIVE], 0},
-		{"by_emulator%", f->limit.percent[LIMIT_EMULATOR], 0},
+		{"by_drive%", f->limit.percent[CACHESSD_LIMIT_DRIVE], 0},
+		{"by_emulator%", f->limit.percent[CACHESSD_LIMIT_EMULATOR], 0},
 		{"hosts", f->hosts, 0},
 	};
 
@@ -208,7 +208,8 @@ static void
 draw(FILE *screen, struct json_object *now, const struct figures *f)
 {
 	fprintf(screen, "%s drive, buffer %s\n",
-		units_round_size(json_object_get_uint64(json_at(now, "capacity_bytes"))).text,
+		cachessd_units_round_size(json_object_get_uint64(json_at(now, "capacity_bytes")))
+			.text,
 		json_text(now, "config.buffer.size"));
 	fprintf(screen, "replace %s, admit %s, prefetch %s, partition %s\n\n",
 		json_text(now, "config.buffer.replace"), json_text(now, "config.buffer.admit"),
@@ -268,14 +269,14 @@ redraw(struct json_object *now, const struct figures *figures)
 /* The lines hold only numbers, so what is in words goes to stderr whenever it changes. */
 static void
 say_changes(const struct interval *interval, struct json_object *hosts_before,
-	    const struct figures *figures, enum limit *verdict)
+	    const struct figures *figures, enum cachessd_limit *verdict)
 {
 	struct json_object *hosts = json_at(interval->after, "live.hosts");
 
 	if (hosts_before == NULL ? figures->hosts > 0 : !json_object_equal(hosts_before, hosts)) {
 		results_print_hosts(stderr, interval->after);
 	}
-	if (figures->limit.verdict != *verdict && figures->limit.verdict != LIMIT_NONE) {
+	if (figures->limit.verdict != *verdict && figures->limit.verdict != CACHESSD_LIMIT_NONE) {
 		fprintf(stderr, "limit     %s\n", interval_limit_verdict(&figures->limit).message);
 	}
 	*verdict = figures->limit.verdict;
@@ -328,7 +329,7 @@ watch(const struct top *top, int rpc)
 	struct json_object *before = NULL;
 	int status = sample(top, rpc, &before);
 	uint64_t start_ns = clock_ns();
-	enum limit verdict = LIMIT_NONE;
+	enum cachessd_limit verdict = CACHESSD_LIMIT_NONE;
 
 	for (uint64_t done = 0; status == 0 && done < top->count; done++) {
 		struct json_object *after = NULL;
@@ -370,7 +371,8 @@ take_flag(struct top *top, int flag)
 		top->bdev = optarg;
 		return 0;
 	case 'i':
-		if (units_parse(UNITS_TIME, optarg, strlen(optarg), &top->interval_ns) != NULL ||
+		if (cachessd_units_parse(CACHESSD_UNITS_TIME, optarg, strlen(optarg),
+					 &top->interval_ns) != NULL ||
 		    top->interval_ns < LEAST_INTERVAL_NS) {
 			return cli_fail(EXIT_USAGE,
 					"--interval %s: give a time of 10ms or more, such as 2s",
@@ -378,7 +380,8 @@ take_flag(struct top *top, int flag)
 		}
 		return 0;
 	case 'n':
-		if (units_parse(UNITS_COUNT, optarg, strlen(optarg), &top->count) != NULL ||
+		if (cachessd_units_parse(CACHESSD_UNITS_COUNT, optarg, strlen(optarg),
+					 &top->count) != NULL ||
 		    top->count == 0) {
 			return cli_fail(EXIT_USAGE, "--count %s: give a whole number, 1 or more",
 					optarg);

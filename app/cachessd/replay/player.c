@@ -2,9 +2,9 @@
 
 #include "player.h"
 
-#include "base/units.h"
 #include "base/util.h"
 #include "cachessd/power.h"
+#include "cachessd/units.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -178,8 +178,8 @@ pace(struct run *run, const struct cachessd_record *record, uint64_t *arrival_ns
 		wait_ns = player->think ? record->time_ns - run->previous_ns : 0;
 		run->previous_ns = record->time_ns;
 	}
-	if (player->speed != UNITS_ONE) {
-		wait_ns = wait_ns * UNITS_ONE / player->speed;
+	if (player->speed != CACHESSD_UNITS_ONE) {
+		wait_ns = wait_ns * CACHESSD_UNITS_ONE / player->speed;
 	}
 	*arrival_ns = (uint64_t)MIN(base_ns + wait_ns, UINT64_MAX);
 	return rc;
@@ -459,11 +459,13 @@ finish(struct run *run)
 	int rc = run->player->drain ? come_to_rest(run) : 0;
 
 	if (!run->measuring) {
-		return CACHESSD_FAIL(run->error, -EINVAL,
-				     "%s: the trace ends within the warm-up of %s; give a shorter "
-				     "time, or a share such as 20%%",
-				     cachessd_trace_info(run->player->trace)->name,
-				     units_format(UNITS_TIME, run->player->warmup.time_ns).text);
+		return CACHESSD_FAIL(
+			run->error, -EINVAL,
+			"%s: the trace ends within the warm-up of %s; give a shorter "
+			"time, or a share such as 20%%",
+			cachessd_trace_info(run->player->trace)->name,
+			cachessd_units_format(CACHESSD_UNITS_TIME, run->player->warmup.time_ns)
+				.text);
 	}
 	if (rc == 0 && run->series != NULL) {
 		series_finish(run->series, run->device);
@@ -479,7 +481,7 @@ player_run(struct player *player, struct cachessd_error *error)
 		.device = player->device,
 		.error = error,
 		.exact = cachessd_trace_info(player->trace)->exact,
-		.paced = player->depth > 0 || player->speed != UNITS_ONE,
+		.paced = player->depth > 0 || player->speed != CACHESSD_UNITS_ONE,
 		.labels = player->labels,
 	};
 	int rc = 0;

@@ -3,9 +3,9 @@
 /* replay: a trace through the model, in virtual time. */
 
 #include "common/device_flags.h"
+#include "common/results.h"
 #include "output.h"
 #include "player.h"
-#include "common/results.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -33,9 +33,9 @@ take_flag(struct replay *replay, int flag)
 
 	switch (flag) {
 	case 'q':
-		return flag_number("qd", optarg, UNITS_COUNT, 1, &player->depth);
+		return flag_number("qd", optarg, CACHESSD_UNITS_COUNT, 1, &player->depth);
 	case 'x':
-		return flag_number("speed", optarg, UNITS_REAL, 1, &player->speed);
+		return flag_number("speed", optarg, CACHESSD_UNITS_REAL, 1, &player->speed);
 	case 'w':
 		return warmup_parse(optarg, &player->warmup);
 	case 'd':
@@ -44,9 +44,9 @@ take_flag(struct replay *replay, int flag)
 	case 'W':
 		replay->window_ns = replay->window_requests = 0;
 		return optarg[strspn(optarg, "0123456789")] == '\0'
-			       ? flag_number("window", optarg, UNITS_COUNT, 1,
+			       ? flag_number("window", optarg, CACHESSD_UNITS_COUNT, 1,
 					     &replay->window_requests)
-			       : flag_number("window", optarg, UNITS_TIME, NS_PER_US,
+			       : flag_number("window", optarg, CACHESSD_UNITS_TIME, NS_PER_US,
 					     &replay->window_ns);
 	case 't':
 		player->think = true;
@@ -73,7 +73,7 @@ check_flags(const struct replay *replay)
 	const struct player *player = &replay->player;
 	const char *latencies = replay->latencies.path, *series = replay->series.path;
 
-	if (player->depth > 0 && !player->think && player->speed != UNITS_ONE) {
+	if (player->depth > 0 && !player->think && player->speed != CACHESSD_UNITS_ONE) {
 		return cli_fail(
 			EXIT_USAGE,
 			"--qd ignores the times that --speed scales; add --think, or drop one");
@@ -116,13 +116,13 @@ parse_flags(struct replay *replay, int argc, char **argv)
 	struct player *player = &replay->player;
 	int flag, status = 0;
 
-	player->speed = UNITS_ONE;
+	player->speed = CACHESSD_UNITS_ONE;
 	while (status == 0 && (flag = cli_getopt(argc, argv, options)) != -1) {
 		status = take_flag(replay, flag);
 	}
 	player->depth = MAX(player->depth, player->think);
 	replay->input.options.exact =
-		player->depth == 0 && player->speed == UNITS_ONE && !warms_up(player);
+		player->depth == 0 && player->speed == CACHESSD_UNITS_ONE && !warms_up(player);
 	return status != 0 ? status : check_flags(replay);
 }
 

@@ -2,8 +2,8 @@
 
 /* trace stat and trace convert. */
 
-#include "output.h"
 #include "common/results.h"
+#include "output.h"
 
 #include <errno.h>
 
@@ -45,7 +45,7 @@ print_stat(struct json_object *s)
 	       in(s, "write_footprint_bytes", MiB));
 	printf("footprint  %.1f MiB in pages of %s; %.1f%% of requests are not whole pages\n",
 	       in(s, "footprint_bytes", MiB),
-	       units_round_size((uint64_t)in(s, "page_bytes", 1)).text,
+	       cachessd_units_round_size((uint64_t)in(s, "page_bytes", 1)).text,
 	       in(s, "unaligned_share", percent));
 	printf("hot        %.1f%% of pages (%.1f%% of those written); %.1f%% of pages read\n",
 	       in(s, "hot_share", percent), in(s, "hot_written_share", percent),
@@ -86,9 +86,10 @@ take_flag(struct job *job, int flag)
 {
 	switch (flag) {
 	case 'c':
-		return flag_number("capacity", optarg, UNITS_SIZE, 512, &job->capacity_bytes);
+		return flag_number("capacity", optarg, CACHESSD_UNITS_SIZE, 512,
+				   &job->capacity_bytes);
 	case 'p':
-		return flag_number("page-size", optarg, UNITS_SIZE, 512, &job->page_bytes);
+		return flag_number("page-size", optarg, CACHESSD_UNITS_SIZE, 512, &job->page_bytes);
 	case 'j':
 		job->as_json = true;
 		return 0;

@@ -5,17 +5,18 @@
 #include <strings.h>
 
 int
-flag_number(const char *name, const char *text, enum units units, uint64_t least, uint64_t *value)
+flag_number(const char *name, const char *text, enum cachessd_units units, uint64_t least,
+	    uint64_t *value)
 {
-	const char *fault = units_parse(units, text, strlen(text), value);
+	const char *fault = cachessd_units_parse(units, text, strlen(text), value);
 
 	if (fault != NULL) {
 		return cli_fail(EXIT_USAGE, "--%s: '%s' %s; give %s", name, text, fault,
-				units_example(units));
+				cachessd_units_example(units));
 	}
 	if (*value < least) {
 		return cli_fail(EXIT_USAGE, "--%s: '%s' is too small; give %s or more", name, text,
-				units_format(units, least).text);
+				cachessd_units_format(units, least).text);
 	}
 	return 0;
 }
@@ -27,10 +28,10 @@ take_time_unit(const char *text, uint64_t *unit_ns)
 
 	snprintf(one, sizeof(one), "1%s", text);
 	if ((*text < '0' || *text > '9') && *text != '.' &&
-	    units_parse(UNITS_TIME, one, strlen(one), unit_ns) == NULL) {
+	    cachessd_units_parse(CACHESSD_UNITS_TIME, one, strlen(one), unit_ns) == NULL) {
 		return 0;
 	}
-	return flag_number("time-unit", text, UNITS_TIME, 1, unit_ns);
+	return flag_number("time-unit", text, CACHESSD_UNITS_TIME, 1, unit_ns);
 }
 
 static int
@@ -38,8 +39,9 @@ take_size_unit(const char *name, const char *text, uint32_t *unit_bytes)
 {
 	uint64_t value = strcasecmp(text, "sectors") == 0 ? 512 : strcasecmp(text, "bytes") == 0;
 
-	if (value == 0 && (units_parse(UNITS_SIZE, text, strlen(text), &value) != NULL ||
-			   value == 0 || value > GiB)) {
+	if (value == 0 &&
+	    (cachessd_units_parse(CACHESSD_UNITS_SIZE, text, strlen(text), &value) != NULL ||
+	     value == 0 || value > GiB)) {
 		return cli_fail(
 			EXIT_USAGE,
 			"--%s: '%s' will not do; give bytes, sectors, or a size such as 4KiB", name,
@@ -101,13 +103,13 @@ trace_flags_take(struct trace_flags *flags, int flag, const char *value)
 	case TRACE_FLAG_LENGTH_UNIT:
 		return take_size_unit("length-unit", value, &options->length_unit_bytes);
 	case TRACE_FLAG_FROM:
-		return flag_number("from", value, UNITS_TIME, 0, &options->from_ns);
+		return flag_number("from", value, CACHESSD_UNITS_TIME, 0, &options->from_ns);
 	case TRACE_FLAG_UNTIL:
-		return flag_number("until", value, UNITS_TIME, 1, &options->until_ns);
+		return flag_number("until", value, CACHESSD_UNITS_TIME, 1, &options->until_ns);
 	case TRACE_FLAG_SKIP:
-		return flag_number("skip", value, UNITS_COUNT, 0, &options->skip);
+		return flag_number("skip", value, CACHESSD_UNITS_COUNT, 0, &options->skip);
 	case TRACE_FLAG_LIMIT:
-		return flag_number("limit", value, UNITS_COUNT, 1, &options->limit);
+		return flag_number("limit", value, CACHESSD_UNITS_COUNT, 1, &options->limit);
 	default:
 		return EXIT_USAGE;
 	}

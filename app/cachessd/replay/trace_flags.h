@@ -5,8 +5,8 @@
 #ifndef APP_TRACE_FLAGS_H
 #define APP_TRACE_FLAGS_H
 
-#include "base/units.h"
 #include "cachessd/trace.h"
+#include "cachessd/units.h"
 #include "common/cli.h"
 
 enum trace_flag {
@@ -80,7 +80,7 @@ struct trace_flags {
 int trace_flags_take(struct trace_flags *flags, int flag, const char *value);
 
 /* Parse the value of `--name`, which must be at least `least`. */
-int flag_number(const char *name, const char *text, enum units units, uint64_t least,
+int flag_number(const char *name, const char *text, enum cachessd_units units, uint64_t least,
 		uint64_t *value);
 
 /* Open the traces that the arguments from `optind` on name. */

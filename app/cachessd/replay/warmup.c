@@ -2,7 +2,7 @@
 
 #include "warmup.h"
 
-#include "base/units.h"
+#include "cachessd/units.h"
 #include "common/cli.h"
 
 #define BATCH 256
@@ -14,13 +14,13 @@ warmup_parse(const char *text, struct warmup *warmup)
 	const char *fault;
 
 	*warmup = (struct warmup){0};
-	if (units_parse(UNITS_COUNT, text, length, &warmup->passes) == NULL) {
+	if (cachessd_units_parse(CACHESSD_UNITS_COUNT, text, length, &warmup->passes) == NULL) {
 		return 0;
 	}
-	if (units_parse(UNITS_SHARE, text, length, &warmup->share) == NULL) {
-		fault = warmup->share < UNITS_ONE ? NULL : "leaves nothing to measure";
+	if (cachessd_units_parse(CACHESSD_UNITS_SHARE, text, length, &warmup->share) == NULL) {
+		fault = warmup->share < CACHESSD_UNITS_ONE ? NULL : "leaves nothing to measure";
 	} else {
-		fault = units_parse(UNITS_TIME, text, length, &warmup->time_ns);
+		fault = cachessd_units_parse(CACHESSD_UNITS_TIME, text, length, &warmup->time_ns);
 	}
 	return fault == NULL
 		       ? 0
@@ -41,6 +41,6 @@ warmup_count(const struct warmup *warmup, struct cachessd_trace *trace, uint64_t
 	while ((rc = cachessd_trace_read(trace, records, BATCH, error)) > 0) {
 		total += (unsigned)rc;
 	}
-	*requests = (uint64_t)(total * warmup->share / UNITS_ONE);
+	*requests = (uint64_t)(total * warmup->share / CACHESSD_UNITS_ONE);
 	return rc != 0 ? rc : cachessd_trace_rewind(trace, error);
 }

@@ -2,7 +2,7 @@
 
 /* What `cachessd serve` says once hosts can connect. */
 
-#include "base/units.h"
+#include "cachessd/units.h"
 #include "serve.h"
 
 #include <errno.h>
@@ -14,7 +14,7 @@ static void
 note_capacity(void *arg, const char *key, const char *value)
 {
 	if (strcmp(key, "capacity") == 0) {
-		units_parse(UNITS_SIZE, value, strlen(value), arg);
+		cachessd_units_parse(CACHESSD_UNITS_SIZE, value, strlen(value), arg);
 	}
 }
 
@@ -56,7 +56,7 @@ warn(const struct serve *serve)
 	if (ram_bytes > memory_bytes) {
 		cli_notice(
 			"the drive is larger than this machine's %s of memory, and each 2 MiB that is written to takes some; --store file:PATH takes none",
-			units_round_size(memory_bytes).text);
+			cachessd_units_round_size(memory_bytes).text);
 	}
 	if (serve->flags.drives > (size_t)CPU_COUNT(&serve->target.cores)) {
 		cli_notice("there are fewer cores than drives, so some share a reactor");
@@ -92,7 +92,8 @@ print_ready(const struct serve *serve)
 		if (serve->flags.drives > 1) {
 			printf("\n  %s is", drive->name);
 		}
-		printf(" a drive of %s; %s%s", units_round_size(capacity_bytes(drive)).text, fate,
+		printf(" a drive of %s; %s%s",
+		       cachessd_units_round_size(capacity_bytes(drive)).text, fate,
 		       drive->file == NULL ? "" : drive->file);
 	}
 	putchar('\n');

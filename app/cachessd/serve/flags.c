@@ -2,7 +2,7 @@
 
 #include "serve.h"
 
-#include "base/units.h"
+#include "cachessd/units.h"
 
 #define REPEATED 0x100 /* in a flag's value, whose other bits say which field takes it */
 
@@ -29,8 +29,9 @@ parse_tcp_timeout(const char *text, uint32_t *timeout_ms)
 {
 	uint64_t ns = 0;
 
-	if (text != NULL && (units_parse(UNITS_TIME, text, strlen(text), &ns) != NULL ||
-			     (ns != 0 && ns < 100 * NS_PER_MS) || ns > 86400 * NS_PER_S)) {
+	if (text != NULL &&
+	    (cachessd_units_parse(CACHESSD_UNITS_TIME, text, strlen(text), &ns) != NULL ||
+	     (ns != 0 && ns < 100 * NS_PER_MS) || ns > 86400 * NS_PER_S)) {
 		return cli_fail(EXIT_USAGE,
 				"--tcp-timeout %s: give a time from 100ms to 86400s, or 0 for none",
 				text);

@@ -2,7 +2,7 @@
 
 /* cachessd libvirt: the XML of a domain that boots from a served drive. */
 
-#include "base/units.h"
+#include "cachessd/units.h"
 #include "common/rpc.h"
 
 #include <errno.h>
@@ -135,9 +135,10 @@ is_plain(const char *text, const char *forbidden)
 }
 
 static bool
-parse_number(enum units units, const char *text, uint64_t least, uint64_t most, uint64_t *value)
+parse_number(enum cachessd_units units, const char *text, uint64_t least, uint64_t most,
+	     uint64_t *value)
 {
-	return units_parse(units, text, strlen(text), value) == NULL && *value >= least &&
+	return cachessd_units_parse(units, text, strlen(text), value) == NULL && *value >= least &&
 	       *value <= most;
 }
 
@@ -161,11 +162,12 @@ take_flag(struct domain *domain, enum flag flag, const char *value)
 		domain->name = value;
 		return is_plain(value, "/") ? NULL : "a name without slashes";
 	case FLAG_MEMORY:
-		return parse_number(UNITS_SIZE, value, 64 * MiB, 16 * TiB, &domain->memory_bytes)
+		return parse_number(CACHESSD_UNITS_SIZE, value, 64 * MiB, 16 * TiB,
+				    &domain->memory_bytes)
 			       ? NULL
 			       : "a size from 64MiB to 16TiB";
 	case FLAG_CPUS:
-		return parse_number(UNITS_COUNT, value, 1, MAX_CPUS, &domain->cpus)
+		return parse_number(CACHESSD_UNITS_COUNT, value, 1, MAX_CPUS, &domain->cpus)
 			       ? NULL
 			       : "a number from 1 to 255";
 	case FLAG_BOOT:

@@ -5,10 +5,10 @@
 #ifndef APP_SERVE_H
 #define APP_SERVE_H
 
-#include "access.h"
 #include "common/device_flags.h"
-#include "listen.h"
 #include "common/runtime.h"
+#include "access.h"
+#include "listen.h"
 #include "target.h"
 
 #define NQN_STEM "nqn.2026-12.io.cachessd:"

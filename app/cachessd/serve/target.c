@@ -2,7 +2,7 @@
 
 #include "target.h"
 
-#include "base/units.h"
+#include "cachessd/units.h"
 #include "common/runtime.h"
 
 #include <errno.h>
@@ -122,7 +122,8 @@ target_plan(struct target_spec *spec, const struct target_flags *flags, unsigned
 	}
 	spec->memory_bytes = BASE_MEMORY + CORE_MEMORY * CPU_COUNT(&spec->cores);
 	if (memory != NULL &&
-	    (units_parse(UNITS_SIZE, memory, strlen(memory), &spec->memory_bytes) != NULL ||
+	    (cachessd_units_parse(CACHESSD_UNITS_SIZE, memory, strlen(memory),
+				  &spec->memory_bytes) != NULL ||
 	     spec->memory_bytes < LEAST_MEMORY || spec->memory_bytes > MOST_MEMORY)) {
 		return cli_fail(EXIT_USAGE, "--spdk-memory %s: give a size from 512MiB to 64GiB",
 				memory);

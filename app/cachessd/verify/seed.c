@@ -4,7 +4,7 @@
 
 #include "seed.h"
 
-#include "base/units.h"
+#include "cachessd/units.h"
 #include "cachessd/verify.h"
 #include "common/cli.h"
 #include "watch.h"
@@ -67,7 +67,7 @@ explain_death(const struct report *report, int status, uint64_t timeout_ns,
 			   place.policy != NULL ? place.policy : "");
 	if (report->hung) {
 		cachessd_error_append(error, " computed for more than %s (--timeout)",
-				      units_format(UNITS_TIME, timeout_ns).text);
+				      cachessd_units_format(CACHESSD_UNITS_TIME, timeout_ns).text);
 	} else if (WIFSIGNALED(status)) {
 		cachessd_error_append(error, " crashed (%s)", strsignal(WTERMSIG(status)));
 	} else {

@@ -171,7 +171,7 @@ verify_as_given(const struct job *job)
 static int
 take_count(const char *name, uint64_t least, uint64_t *value)
 {
-	int status = flag_number(name, optarg, UNITS_COUNT, least, value);
+	int status = flag_number(name, optarg, CACHESSD_UNITS_COUNT, least, value);
 
 	if (status == 0 && *value > UINT32_MAX) {
 		return cli_fail(EXIT_USAGE, "--%s: '%s' is too large; give %u or less", name,
@@ -205,7 +205,7 @@ parse_flags(struct job *job, int argc, char **argv)
 			status = take_count("seed", 0, &job->seed);
 			break;
 		case 't':
-			status = flag_number("timeout", optarg, UNITS_TIME, NS_PER_MS,
+			status = flag_number("timeout", optarg, CACHESSD_UNITS_TIME, NS_PER_MS,
 					     &job->timeout_ns);
 			break;
 		default:

@@ -4,8 +4,7 @@
 
 #include "watch.h"
 
-#include "base/random.h"
-#include "config/config.h"
+#include <zlib.h>
 
 #include <string.h>
 
@@ -88,21 +87,19 @@ leave(const struct watch_place *outer)
 static double
 digest_counters(enum cachessd_policy_kind kind, const void *self)
 {
-	uint64_t digest = 0, bits;
+	uint32_t digest = 0;
 
 	for (const struct cachessd_counter *row = g_real[kind].counters; row->name != NULL; row++) {
 		if (row->derive != NULL) {
 			INSIDE(kind, "derive", row->name);
 			double value = row->derive(self);
 
-			memcpy(&bits, &value, sizeof(bits));
+			digest = crc32(digest, (const Bytef *)&value, sizeof(value));
 		} else {
-			memcpy(&bits, (const char *)self + row->offset, sizeof(bits));
+			digest = crc32(digest, (const Bytef *)self + row->offset, sizeof(uint64_t));
 		}
-		digest ^= bits;
-		digest = random_next(&digest);
 	}
-	return (uint32_t)digest;
+	return digest;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these take types and whole argument lists */
@@ -155,7 +152,7 @@ watch_policies(struct cachessd_config *config, volatile struct watch *watch)
 
 	g_watch = watch;
 	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
-		struct cachessd_policy *policy = plugin_chosen_policy(config, kind);
+		struct cachessd_policy *policy = cachessd_config_plugin_policy(config, kind);
 
 		if (policy != NULL) {
 			g_real[kind] = *policy;

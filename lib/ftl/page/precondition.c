@@ -3,7 +3,7 @@
 /* The state that a drive starts in. Getting there takes no model time and leaves no wear. */
 
 #include "base/random.h"
-#include "base/units.h"
+#include "cachessd/units.h"
 #include "ftl/common/blocks.h"
 
 #include <errno.h>
@@ -37,13 +37,14 @@ plan_aged(struct ftl_config *config, const struct nand_config *nand, struct cach
 	const char *text = config->precondition + strlen(AGED_PREFIX);
 	uint64_t share;
 
-	if (units_parse(UNITS_SHARE, text, strlen(text), &share) != NULL || share > UNITS_ONE) {
+	if (cachessd_units_parse(CACHESSD_UNITS_SHARE, text, strlen(text), &share) != NULL ||
+	    share > CACHESSD_UNITS_ONE) {
 		return CACHESSD_FAIL(
 			error, -EINVAL,
 			"ftl.precondition: '%s' is not a share; write one such as aged:70%%", text);
 	}
 	config->start = FTL_START_AGED;
-	config->aged_share = ratio(share, UNITS_ONE);
+	config->aged_share = ratio(share, CACHESSD_UNITS_ONE);
 	if (aged_pages(config, nand) > raw_pages(nand) / nand->blocks * (nand->blocks - 1)) {
 		return CACHESSD_FAIL(
 			error, -EINVAL,

@@ -7,6 +7,10 @@
 
 #include "cachessd/device.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct cachessd_activity {
 	uint64_t busy_ns; /* with a command inside, since the drive was made */
 
@@ -18,5 +22,9 @@ struct cachessd_activity {
 /* Commands that are inside count as busy up to `now_ns`, which may be ahead of the device. */
 struct cachessd_activity cachessd_device_activity(const struct cachessd_device *device,
 						  uint64_t now_ns);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

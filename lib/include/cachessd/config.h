@@ -10,6 +10,10 @@
 
 #include "cachessd/option.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct cachessd_config;
 struct cachessd_policy;
 
@@ -103,5 +107,9 @@ const struct cachessd_option *cachessd_option_at(const struct cachessd_config *c
 /* The option called `key`, in any letter case, or NULL. */
 const struct cachessd_option *cachessd_option_find(const struct cachessd_config *config,
 						   const char *key);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -15,6 +15,10 @@
 #include "cachessd/request.h"
 #include "cachessd/results.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define CACHESSD_VERSION "0.1.0"
 
 struct cachessd_device;
@@ -108,5 +112,9 @@ const char *cachessd_device_failure(const struct cachessd_device *device);
 
 /* Check every invariant of the tables, in time proportional to them. Returns as above. */
 const char *cachessd_device_audit(struct cachessd_device *device);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -3,6 +3,10 @@
 #ifndef CACHESSD_ERROR_H
 #define CACHESSD_ERROR_H
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Why a call failed: one line for the user, with the cause and what would work. */
 struct cachessd_error {
 	char message[1024];
@@ -18,5 +22,9 @@ void cachessd_error_append(struct cachessd_error *error, const char *format, ...
 
 /* For "return CACHESSD_FAIL(error, -EINVAL, ...)". */
 #define CACHESSD_FAIL(error, rc, ...) (cachessd_error_set(error, __VA_ARGS__), (rc))
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

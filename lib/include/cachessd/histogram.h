@@ -7,6 +7,10 @@
 
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Each power of two has 2^CACHESSD_HISTOGRAM_BITS buckets. */
 #define CACHESSD_HISTOGRAM_BITS 7
 #define CACHESSD_HISTOGRAM_BUCKETS ((65 - CACHESSD_HISTOGRAM_BITS) << CACHESSD_HISTOGRAM_BITS)
@@ -42,5 +46,9 @@ void cachessd_histogram_merge(struct cachessd_histogram *into,
 
 /* The value that a `share` (0 to 1) of the samples do not exceed; 0 if there are none. */
 uint64_t cachessd_histogram_percentile(const struct cachessd_histogram *histogram, double share);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -11,6 +11,10 @@
 
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* No item, slot, unit or channel. */
 #define CACHESSD_NONE UINT32_MAX
 
@@ -90,5 +94,9 @@ cachessd_list_copy(const struct cachessd_list *list, const struct cachessd_link 
 	}
 	return used;
 }
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

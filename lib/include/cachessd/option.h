@@ -14,6 +14,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* How a value is written, and the type of the field that receives it. */
 enum cachessd_option_type {
 	CACHESSD_OPTION_SWITCH,	   /* on, off: bool */
@@ -72,5 +76,9 @@ void cachessd_option_format(const struct cachessd_option *option, const void *fi
 			    char text[CACHESSD_VALUE_SIZE]);
 
 const char *cachessd_option_type_name(enum cachessd_option_type type);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

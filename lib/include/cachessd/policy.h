@@ -21,6 +21,10 @@
 
 #include <errno.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Changes only if a plug-in built for the old value would break. */
 #define CACHESSD_POLICY_ABI 1
 
@@ -187,6 +191,14 @@ struct cachessd_policy {
 	};
 };
 
+/*
+ * For a tool that watches a plug-in's hooks by standing in for them: the library's own copy of the
+ * plug-in's policy that `config` chooses for `kind`, or NULL if it chooses a built-in one. All
+ * copies of `config` share it, so change it before any device is made from them.
+ */
+struct cachessd_policy *cachessd_config_plugin_policy(struct cachessd_config *config,
+						      enum cachessd_policy_kind kind);
+
 /* Looking. These work in any hook. */
 
 uint64_t cachessd_now(const struct cachessd_view *view);
@@ -285,7 +297,9 @@ struct cachessd_policy_table cachessd_policy_table(void);
 __attribute__((weak, visibility("default"))) struct cachessd_policy_table
 cachessd_policy_table(void)
 {
-	return (struct cachessd_policy_table){__start_cachessd_policies, __stop_cachessd_policies};
+	struct cachessd_policy_table table = {__start_cachessd_policies, __stop_cachessd_policies};
+
+	return table;
 }
 #endif
 
@@ -293,5 +307,9 @@ cachessd_policy_table(void)
 	static const struct cachessd_policy_entry policy##_entry                                   \
 		__attribute__((used, section("cachessd_policies"), aligned(16))) = {               \
 			&(policy), CACHESSD_POLICY_ABI | (uint64_t)sizeof(policy) << 32}
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -9,6 +9,10 @@
 
 #include <stdio.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Since the drive was made. Neither a statistics reset nor a format clears them. */
 struct cachessd_lifetime {
 	uint64_t reads;
@@ -104,5 +108,9 @@ int cachessd_state_read_config(FILE *file, struct cachessd_config *config,
  */
 int cachessd_state_restore(FILE *file, const struct cachessd_config *config, uint64_t crashes,
 			   struct cachessd_device **device, struct cachessd_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -6,6 +6,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* A time or a use that never comes. */
 #define CACHESSD_NEVER UINT64_MAX
 
@@ -43,5 +47,9 @@ struct cachessd_request {
 
 	uint64_t internal[12];
 };
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

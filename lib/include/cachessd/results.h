@@ -7,6 +7,10 @@
 
 #include "cachessd/histogram.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct cachessd_writer {
 	void *arg;
 	void (*begin)(void *arg, const char *name); /* opens an object */
@@ -23,5 +27,9 @@ void cachessd_write_real(const struct cachessd_writer *writer, const char *name,
 /* An object with mean, p50, p99, p999 and max, in microseconds, of samples in nanoseconds. */
 void cachessd_write_latency(const struct cachessd_writer *writer, const char *name,
 			    const struct cachessd_histogram *histogram);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -11,6 +11,10 @@
 
 #include "cachessd/device.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define CACHESSD_RECORDING_VERSION 1
 
 #define CACHESSD_TRACE_MAX_LINE 65536		 /* bytes, with its newline */
@@ -44,7 +48,7 @@ struct cachessd_record {
 	uint32_t stream;
 	bool fua;
 	uint64_t time_ns;
-	union {
+	__extension__ union {
 		struct {
 			uint64_t device; /* equal for requests to the same traced device */
 			uint64_t offset; /* bytes */
@@ -179,5 +183,9 @@ typedef int (*cachessd_output_fn)(void *arg, const char *text, size_t length);
  */
 int cachessd_trace_convert(struct cachessd_trace *trace, const char *format, const char *filename,
 			   cachessd_output_fn output, void *arg, struct cachessd_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

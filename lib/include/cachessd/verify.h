@@ -7,6 +7,10 @@
 
 #include "cachessd/config.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /*
  * Run the policies of `config`, with their options, on the small random drive and request mix
  * that `seed` stands for, with check=on and a few power cuts. It holds if no read is
@@ -20,5 +24,9 @@ int cachessd_verify(const struct cachessd_config *config, uint32_t seed, uint32_
 /* Write the drive that `seed` stands for to `settings`, as KEY=VALUE words. No hook runs. */
 int cachessd_verify_drive(const struct cachessd_config *config, uint32_t seed,
 			  struct cachessd_error *settings, struct cachessd_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif
