@@ -69,7 +69,7 @@ struct drive {
 	char *base_name;
 	struct cachessd_drive_file *file; /* of a file store */
 	struct creation *creation;	  /* until it is registered */
-	int save_status;
+	int end_status;			  /* why data or state was lost as it ended, or 0 */
 	bool stores_directly; /* on the submitting thread, rather than through `overlay` */
 	uint64_t start_ticks; /* the model's time 0 */
 	uint64_t ns_per_tick; /* with TICK_FRACTION_BITS */
