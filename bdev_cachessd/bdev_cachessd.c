@@ -2,8 +2,8 @@
 
 /* The module, and the drives as the bdev layer sees them. */
 
-#include "drive.h"
-#include "nvme_admin.h"
+#include "controller.h"
+#include "nvme/admin.h"
 
 #include "spdk/string.h"
 

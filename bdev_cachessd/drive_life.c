@@ -12,9 +12,9 @@
  * errand saves the model's state and frees the rest. A start that fails takes the same way out.
  */
 
-#include "drive.h"
+#include "controller.h"
 #include "drive_file.h"
-#include "errand.h"
+#include "background.h"
 #include "overlay.h"
 #include "recorder.h"
 

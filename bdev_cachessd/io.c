@@ -3,7 +3,7 @@
 /* The I/O path. */
 
 #include "activity.h"
-#include "drive.h"
+#include "controller.h"
 #include "overlay.h"
 #include "recorder.h"
 

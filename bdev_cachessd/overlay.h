@@ -9,7 +9,7 @@
 #ifndef BDEV_CACHESSD_OVERLAY_H
 #define BDEV_CACHESSD_OVERLAY_H
 
-#include "drive.h"
+#include "controller.h"
 
 /* Put an overlay on the drive's model and store. `deliver` hears of each finished I/O. */
 int overlay_create(struct drive *drive, void (*deliver)(struct drive_io *io),

@@ -2,7 +2,7 @@
 
 #include "store_test.h"
 
-#include "../../bdev_cachessd/store.h"
+#include "../../bdev_cachessd/store/store.h"
 #include "ut.h"
 
 #define CAPACITY (512 * GiB)

@@ -8,7 +8,7 @@
 
 #include "stack.h"
 
-#include "drive.h"
+#include "../controller.h"
 
 #include "spdk/log.h"
 

@@ -2,7 +2,7 @@
 
 /* Get Log Page, and the pages that list what is supported. */
 
-#include "nvme_admin.h"
+#include "admin.h"
 
 #define OFFSET_IS_AN_INDEX (1U << 23) /* in dword 14 */
 #define OPCODE_CANCEL 0x18	      /* which only Ceph's fork of SPDK names */

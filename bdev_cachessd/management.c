@@ -5,9 +5,9 @@
  * bdev open meanwhile so that the drive cannot be deleted under it.
  */
 
-#include "drive.h"
-#include "meter.h"
-#include "nvme_hosts.h"
+#include "controller.h"
+#include "limit_meter.h"
+#include "nvme/hosts.h"
 #include "overlay.h"
 #include "recorder.h"
 

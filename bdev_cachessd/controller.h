@@ -10,7 +10,7 @@
 #define BDEV_CACHESSD_DRIVE_H
 
 #include "bdev_cachessd.h"
-#include "store.h"
+#include "store/store.h"
 
 #include "spdk/bdev_module.h"
 #include "spdk/env.h"

@@ -8,9 +8,9 @@
  * The meter holds the bdev open like any other user, and so outlives no round.
  */
 
-#include "meter.h"
+#include "limit_meter.h"
 
-#include "drive.h"
+#include "controller.h"
 
 #include "cachessd/activity.h"
 #include "cachessd/limit.h"

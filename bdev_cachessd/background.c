@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "errand.h"
+#include "background.h"
 
 #include "spdk/env.h"
 

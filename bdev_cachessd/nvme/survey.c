@@ -6,7 +6,7 @@
  * command to SPDK. So Identify, which a host sends first, makes a survey, and other hooks go by it.
  */
 
-#include "nvme_admin.h"
+#include "admin.h"
 #include "stack.h"
 
 /* A bdev that has been seen on a drive. It may be deleted, so it is known by its UUID. */

@@ -2,8 +2,8 @@
 
 /* Identify: SPDK's answers, corrected to claim what the drive does and no more. */
 
-#include "drive.h"
-#include "nvme_admin.h"
+#include "../controller.h"
+#include "admin.h"
 
 #include "spdk/pci_ids.h"
 #include "spdk/string.h"

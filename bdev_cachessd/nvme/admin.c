@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "nvme_admin.h"
+#include "admin.h"
 
 #include "spdk/log.h"
 

@@ -5,8 +5,8 @@
  * several drives has their sums and their worst.
  */
 
-#include "bdev_cachessd.h"
-#include "nvme_admin.h"
+#include "../bdev_cachessd.h"
+#include "admin.h"
 #include "stack.h"
 
 #include "spdk/endian.h"

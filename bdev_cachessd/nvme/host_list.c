@@ -5,7 +5,7 @@
  * it, which something that runs every second beside a VM must not do.
  */
 
-#include "nvme_hosts.h"
+#include "hosts.h"
 
 #include "spdk/nvmf_transport.h"
 #include "spdk/string.h"

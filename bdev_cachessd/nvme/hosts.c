@@ -8,7 +8,7 @@
  * instead, as a PCIe drive does, until its host resets it.
  */
 
-#include "nvme_hosts.h"
+#include "hosts.h"
 
 #include "stack.h"
 

@@ -2,7 +2,7 @@
 
 /* Putting a drive together from a model and the store that was asked for. */
 
-#include "drive.h"
+#include "controller.h"
 #include "drive_file.h"
 
 #include "spdk/string.h"
