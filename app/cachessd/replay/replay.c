@@ -5,7 +5,7 @@
 #include "common/device_flags.h"
 #include "common/results.h"
 #include "output.h"
-#include "player.h"
+#include "replay/player.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -30,6 +30,7 @@ static int
 take_flag(struct replay *replay, int flag)
 {
 	struct player *player = &replay->player;
+	struct cachessd_error error;
 
 	switch (flag) {
 	case 'q':
@@ -37,7 +38,9 @@ take_flag(struct replay *replay, int flag)
 	case 'x':
 		return flag_number("speed", optarg, CACHESSD_UNITS_REAL, 1, &player->speed);
 	case 'w':
-		return warmup_parse(optarg, &player->warmup);
+		return warmup_parse(optarg, &player->warmup, &error) == 0
+			       ? 0
+			       : cli_fail_with(-EINVAL, &error);
 	case 'd':
 		player->drain = true;
 		return 0;

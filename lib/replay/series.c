@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "series.h"
+#include "replay/series.h"
 
 #include "base/util.h"
 

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "warmup.h"
+#include "replay/warmup.h"
 
 #include "cachessd/units.h"
-#include "common/cli.h"
+
+#include <errno.h>
+#include <string.h>
 
 #define BATCH 256
 
 int
-warmup_parse(const char *text, struct warmup *warmup)
+warmup_parse(const char *text, struct warmup *warmup, struct cachessd_error *error)
 {
 	size_t length = strlen(text);
 	const char *fault;
@@ -24,10 +26,11 @@ warmup_parse(const char *text, struct warmup *warmup)
 	}
 	return fault == NULL
 		       ? 0
-		       : cli_fail(EXIT_USAGE,
-				  "--warmup: '%s' %s; give a share such as 20%%, a time such as "
-				  "10s, or a whole number of passes",
-				  text, fault);
+		       : CACHESSD_FAIL(
+				 error, -EINVAL,
+				 "--warmup: '%s' %s; give a share such as 20%%, a time such as "
+				 "10s, or a whole number of passes",
+				 text, fault);
 }
 
 int

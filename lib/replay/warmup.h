@@ -2,8 +2,8 @@
 
 /* What a replay plays before it starts to count. */
 
-#ifndef APP_WARMUP_H
-#define APP_WARMUP_H
+#ifndef REPLAY_WARMUP_H
+#define REPLAY_WARMUP_H
 
 #include "cachessd/trace.h"
 
@@ -14,8 +14,8 @@ struct warmup {
 	uint64_t time_ns; /* by its own clock */
 };
 
-/* Parse the value of --warmup. Returns an exit status, and reports any error itself. */
-int warmup_parse(const char *text, struct warmup *warmup);
+/* Parse the value of --warmup. */
+int warmup_parse(const char *text, struct warmup *warmup, struct cachessd_error *error);
 
 /* How many requests the share comes to. It reads the whole trace, and rewinds it. */
 int warmup_count(const struct warmup *warmup, struct cachessd_trace *trace, uint64_t *requests,

@@ -2,8 +2,8 @@
 
 /* A replay's time series: a CSV with a row for each window of time or of requests. */
 
-#ifndef APP_SERIES_H
-#define APP_SERIES_H
+#ifndef REPLAY_SERIES_H
+#define REPLAY_SERIES_H
 
 #include "cachessd/device.h"
 

@@ -2,12 +2,12 @@
 
 /* Plays a trace on a device, in virtual time. */
 
-#ifndef APP_PLAYER_H
-#define APP_PLAYER_H
+#ifndef REPLAY_PLAYER_H
+#define REPLAY_PLAYER_H
 
 #include "cachessd/trace.h"
-#include "series.h"
-#include "warmup.h"
+#include "replay/series.h"
+#include "replay/warmup.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "player.h"
+#include "replay/player.h"
 
 #include "base/util.h"
 #include "cachessd/power.h"
