@@ -4,19 +4,17 @@
 
 #include "base/util.h"
 #include "cachessd/power.h"
-#include "cachessd/units.h"
+#include "replay/series.h"
+#include "replay/warmup.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <time.h>
 
 #define BATCH 256
 #define LOOKAHEAD 8 /* requests that are hinted together, so that their cache misses overlap */
 #define REAP_BATCH 16U
 #define LONG_QUEUE 256U
-#define BAR_WIDTH 30
-#define BAR_PERIOD_NS (200 * NS_PER_MS)
 
 struct item {
 	struct cachessd_request request;
@@ -37,7 +35,6 @@ struct run {
 	struct item *free;
 	struct item *made;
 	uint64_t in_flight;
-	uint64_t drawn_ns; /* by the wall clock */
 
 	uint64_t prefix_requests; /* that a share of warm-up comes to */
 	bool measuring;		  /* the warm-up is over */
@@ -172,14 +169,14 @@ pace(struct run *run, const struct cachessd_record *record, uint64_t *arrival_ns
 	unsigned __int128 wait_ns = record->time_ns;
 	int rc = 0;
 
-	if (player->depth > 0) {
-		rc = wait_until_at_most(run, player->depth - 1);
+	if (player->options.depth > 0) {
+		rc = wait_until_at_most(run, player->options.depth - 1);
 		base_ns = cachessd_device_now(run->device);
-		wait_ns = player->think ? record->time_ns - run->previous_ns : 0;
+		wait_ns = player->options.think ? record->time_ns - run->previous_ns : 0;
 		run->previous_ns = record->time_ns;
 	}
-	if (player->speed != CACHESSD_UNITS_ONE) {
-		wait_ns = wait_ns * CACHESSD_UNITS_ONE / player->speed;
+	if (player->options.speed != CACHESSD_UNITS_ONE) {
+		wait_ns = wait_ns * CACHESSD_UNITS_ONE / player->options.speed;
 	}
 	*arrival_ns = (uint64_t)MIN(base_ns + wait_ns, UINT64_MAX);
 	return rc;
@@ -299,27 +296,22 @@ control(struct run *run, const struct cachessd_record *record)
 		       : 0;
 }
 
-static NOINLINE void
-draw_progress(struct run *run)
+static NOINLINE int
+report_progress(const struct run *run)
 {
+	const struct cachessd_replay_options *options = &run->player->options;
 	double share = cachessd_trace_progress(run->player->trace);
-	struct timespec now;
-	uint64_t now_ns;
+	const struct cachessd_progress progress = {
+		.share = share < 0 ? share
+				   : ((double)run->pass + share) /
+					     (double)(options->warmup.passes + 1),
+		.requests = run->requests,
+		.warming_up = !run->measuring,
+	};
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	now_ns = now.tv_sec * NS_PER_S + now.tv_nsec;
-	if (run->drawn_ns != 0 && now_ns - run->drawn_ns < BAR_PERIOD_NS) {
-		return;
-	}
-	run->drawn_ns = now_ns;
-	if (share >= 0) {
-		share = ((double)run->pass + share) / (double)(run->player->warmup.passes + 1);
-		fprintf(stderr, "[%-*.*s] %3.0f%%  ", BAR_WIDTH, (int)(share * BAR_WIDTH),
-			"##############################", share * 100);
-	}
-	/* The cursor goes back to the start, so that a notice takes the bar's place. */
-	fprintf(stderr, "%" PRIu64 " requests%s\033[K\r", run->requests,
-		run->measuring ? "" : " of warm-up");
+	return options->progress(options->arg, &progress)
+		       ? 0
+		       : CACHESSD_FAIL(run->error, -ECANCELED, "the replay was stopped");
 }
 
 static NOINLINE FLATTEN int
@@ -337,8 +329,8 @@ play_batch(struct run *run, const struct cachessd_record *records, int count)
 		rc = likely(records[i].kind == CACHESSD_RECORD_REQUEST) ? submit(run, &records[i])
 									: control(run, &records[i]);
 	}
-	if (run->player->progress) {
-		draw_progress(run);
+	if (rc == 0 && run->player->options.progress != NULL) {
+		rc = report_progress(run);
 	}
 	return rc != 0 ? rc : check_device(run);
 }
@@ -350,7 +342,7 @@ come_to_rest(struct run *run)
 	int rc = wait_until_at_most(run, 0);
 	uint64_t now_ns = cachessd_device_now(run->device);
 
-	if (rc == 0 && run->player->drain) {
+	if (rc == 0 && run->player->options.drain) {
 		cachessd_device_drain(run->device, now_ns);
 		run->player->drain_ns = cachessd_device_now(run->device) - now_ns;
 	}
@@ -401,8 +393,9 @@ play_cut_batch(struct run *run, struct cachessd_record *records, int count)
 	int warm = 0, rc;
 
 	if (!run->measuring) {
-		while (warm < count && (run->requests + warm < run->prefix_requests ||
-					records[warm].time_ns < run->player->warmup.time_ns)) {
+		while (warm < count &&
+		       (run->requests + warm < run->prefix_requests ||
+			records[warm].time_ns < run->player->options.warmup.time_ns)) {
 			warm++;
 		}
 		rc = play_batch(run, records, warm);
@@ -420,7 +413,7 @@ static int
 begin_pass(struct run *run)
 {
 	struct player *player = run->player;
-	bool last = run->pass == player->warmup.passes;
+	bool last = run->pass == player->options.warmup.passes;
 	int rc = run->pass > 0 ? cachessd_trace_rewind(player->trace, run->error) : 0;
 
 	if (rc == 0 && last && run->pass > 0) {
@@ -432,7 +425,7 @@ begin_pass(struct run *run)
 	if (player->labels != NULL) {
 		cachessd_labels_begin_pass(player->labels, last);
 	}
-	if (last && !warmup_is_prefix(&player->warmup)) {
+	if (last && !warmup_is_prefix(&player->options.warmup)) {
 		begin_measuring(run);
 	}
 	return rc;
@@ -442,7 +435,7 @@ static int
 play_pass(struct run *run)
 {
 	struct cachessd_record records[BATCH];
-	bool cut = warmup_is_prefix(&run->player->warmup);
+	bool cut = warmup_is_prefix(&run->player->options.warmup);
 	int rc = begin_pass(run);
 
 	while (rc == 0 &&
@@ -456,16 +449,16 @@ play_pass(struct run *run)
 static int
 finish(struct run *run)
 {
-	int rc = run->player->drain ? come_to_rest(run) : 0;
+	int rc = run->player->options.drain ? come_to_rest(run) : 0;
 
 	if (!run->measuring) {
-		return CACHESSD_FAIL(
-			run->error, -EINVAL,
-			"%s: the trace ends within the warm-up of %s; give a shorter "
-			"time, or a share such as 20%%",
-			cachessd_trace_info(run->player->trace)->name,
-			cachessd_units_format(CACHESSD_UNITS_TIME, run->player->warmup.time_ns)
-				.text);
+		return CACHESSD_FAIL(run->error, -EINVAL,
+				     "%s: the trace ends within the warm-up of %s; give a shorter "
+				     "time, or a share such as 20%%",
+				     cachessd_trace_info(run->player->trace)->name,
+				     cachessd_units_format(CACHESSD_UNITS_TIME,
+							   run->player->options.warmup.time_ns)
+					     .text);
 	}
 	if (rc == 0 && run->series != NULL) {
 		series_finish(run->series, run->device);
@@ -481,19 +474,17 @@ player_run(struct player *player, struct cachessd_error *error)
 		.device = player->device,
 		.error = error,
 		.exact = cachessd_trace_info(player->trace)->exact,
-		.paced = player->depth > 0 || player->speed != CACHESSD_UNITS_ONE,
+		.paced = player->options.depth > 0 || player->options.speed != CACHESSD_UNITS_ONE,
 		.labels = player->labels,
 	};
 	int rc = 0;
 
-	if (player->warmup.share != 0) {
-		rc = warmup_count(&player->warmup, player->trace, &run.prefix_requests, error);
+	if (player->options.warmup.share != 0) {
+		rc = warmup_count(&player->options.warmup, player->trace, &run.prefix_requests,
+				  error);
 	}
-	for (; run.pass <= player->warmup.passes && rc == 0; run.pass++) {
+	for (; run.pass <= player->options.warmup.passes && rc == 0; run.pass++) {
 		rc = play_pass(&run);
-	}
-	if (run.drawn_ns != 0) {
-		fputs("\033[K", stderr);
 	}
 	if (rc == 0) {
 		rc = finish(&run);

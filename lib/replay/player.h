@@ -5,26 +5,17 @@
 #ifndef REPLAY_PLAYER_H
 #define REPLAY_PLAYER_H
 
-#include "cachessd/trace.h"
-#include "replay/series.h"
-#include "replay/warmup.h"
-
-#include <stdio.h>
+#include "cachessd/replay.h"
 
 struct player {
+	struct cachessd_replay_options options; /* checked, and with a `speed` */
 	struct cachessd_device *device;
 	struct cachessd_trace *trace;	/* fitted to the device */
 	struct cachessd_labels *labels; /* or NULL */
-	uint64_t depth;			/* requests kept in flight; 0 keeps the trace's times */
-	bool think;
-	uint64_t speed; /* billionths */
-	struct warmup warmup;
-	bool drain;		   /* empty the buffer after the warm-up, and at the end */
-	bool keep_config;	   /* pass over a recording's option changes */
-	enum cachessd_layer layer; /* of those changes */
-	FILE *latencies;	   /* gets a row a request; or NULL */
-	struct series *series;	   /* or NULL */
-	bool progress;		   /* draw a bar on standard error */
+	bool keep_config;		/* pass over a recording's option changes */
+	enum cachessd_layer layer;	/* of those changes */
+	FILE *latencies;		/* gets a row a request; or NULL */
+	struct series *series;		/* or NULL */
 
 	/* A run fills in these. */
 	bool touched;	      /* the device has had an input, in any pass */

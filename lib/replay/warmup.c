@@ -2,20 +2,19 @@
 
 #include "replay/warmup.h"
 
-#include "cachessd/units.h"
-
 #include <errno.h>
 #include <string.h>
 
 #define BATCH 256
 
 int
-warmup_parse(const char *text, struct warmup *warmup, struct cachessd_error *error)
+cachessd_warmup_parse(const char *text, struct cachessd_warmup *warmup,
+		      struct cachessd_error *error)
 {
 	size_t length = strlen(text);
 	const char *fault;
 
-	*warmup = (struct warmup){0};
+	*warmup = (struct cachessd_warmup){0};
 	if (cachessd_units_parse(CACHESSD_UNITS_COUNT, text, length, &warmup->passes) == NULL) {
 		return 0;
 	}
@@ -34,7 +33,7 @@ warmup_parse(const char *text, struct warmup *warmup, struct cachessd_error *err
 }
 
 int
-warmup_count(const struct warmup *warmup, struct cachessd_trace *trace, uint64_t *requests,
+warmup_count(const struct cachessd_warmup *warmup, struct cachessd_trace *trace, uint64_t *requests,
 	     struct cachessd_error *error)
 {
 	struct cachessd_record records[BATCH];

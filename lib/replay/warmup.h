@@ -5,27 +5,23 @@
 #ifndef REPLAY_WARMUP_H
 #define REPLAY_WARMUP_H
 
-#include "cachessd/trace.h"
-
-/* At most one is not 0. */
-struct warmup {
-	uint64_t passes;  /* over the whole trace */
-	uint64_t share;	  /* of its requests, in billionths */
-	uint64_t time_ns; /* by its own clock */
-};
-
-/* Parse the value of --warmup. */
-int warmup_parse(const char *text, struct warmup *warmup, struct cachessd_error *error);
+#include "cachessd/replay.h"
 
 /* How many requests the share comes to. It reads the whole trace, and rewinds it. */
-int warmup_count(const struct warmup *warmup, struct cachessd_trace *trace, uint64_t *requests,
-		 struct cachessd_error *error);
+int warmup_count(const struct cachessd_warmup *warmup, struct cachessd_trace *trace,
+		 uint64_t *requests, struct cachessd_error *error);
 
 /* Whether it is the start of the trace, which is then not measured. */
 static inline bool
-warmup_is_prefix(const struct warmup *warmup)
+warmup_is_prefix(const struct cachessd_warmup *warmup)
 {
 	return warmup->share != 0 || warmup->time_ns != 0;
+}
+
+static inline bool
+warmup_is_wanted(const struct cachessd_warmup *warmup)
+{
+	return warmup->passes != 0 || warmup_is_prefix(warmup);
 }
 
 #endif

@@ -49,16 +49,6 @@ json_builder_start(struct json_builder *builder)
 					build_number};
 }
 
-struct json_object *
-results_collect(const struct cachessd_device *device)
-{
-	struct json_builder builder;
-	const struct cachessd_writer writer = json_builder_start(&builder);
-
-	cachessd_device_results(device, &writer);
-	return builder.open[0];
-}
-
 static double
 number(struct json_object *object, const char *path)
 {

@@ -17,13 +17,10 @@ struct json_builder {
 /* A writer that builds an object in `builder`. The caller puts the object. */
 struct cachessd_writer json_builder_start(struct json_builder *builder);
 
-/* A device's results. The caller puts the object. */
-struct json_object *results_collect(const struct cachessd_device *device);
-
 /* A line for each host that is attached to a served drive, or one to say that none is. */
 void results_print_hosts(FILE *out, struct json_object *results);
 
-/* Print results, from there or from a served drive. Returns EXIT_FAILURE if they hold a failure. */
+/* Print a replay's or a served drive's results. Returns EXIT_FAILURE if they hold a failure. */
 int results_print(struct json_object *results, bool as_json);
 
 #endif

@@ -2,86 +2,81 @@
 
 /* replay: a trace through the model, in virtual time. */
 
+#include "cachessd/replay.h"
 #include "common/device_flags.h"
 #include "common/results.h"
 #include "output.h"
-#include "replay/player.h"
+#include "progress.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-struct replay {
+struct command {
 	struct device_flags device;
 	struct trace_flags input;
-	struct player player;
+	struct cachessd_replay_options options;
 	struct output latencies;
 	struct output series;
 	uint64_t window_ns;
 	uint64_t window_requests;
 	bool as_json;
-	struct cachessd_config *config;
+	struct progress_bar bar;
+	struct cachessd_replay *replay;
 };
 
 static int
-take_flag(struct replay *replay, int flag)
+take_flag(struct command *command, int flag)
 {
-	struct player *player = &replay->player;
+	struct cachessd_replay_options *options = &command->options;
 	struct cachessd_error error;
 
 	switch (flag) {
 	case 'q':
-		return flag_number("qd", optarg, CACHESSD_UNITS_COUNT, 1, &player->depth);
+		return flag_number("qd", optarg, CACHESSD_UNITS_COUNT, 1, &options->depth);
 	case 'x':
-		return flag_number("speed", optarg, CACHESSD_UNITS_REAL, 1, &player->speed);
+		return flag_number("speed", optarg, CACHESSD_UNITS_REAL, 1, &options->speed);
 	case 'w':
-		return warmup_parse(optarg, &player->warmup, &error) == 0
+		return cachessd_warmup_parse(optarg, &options->warmup, &error) == 0
 			       ? 0
 			       : cli_fail_with(-EINVAL, &error);
 	case 'd':
-		player->drain = true;
+		options->drain = true;
 		return 0;
 	case 'W':
-		replay->window_ns = replay->window_requests = 0;
+		command->window_ns = command->window_requests = 0;
 		return optarg[strspn(optarg, "0123456789")] == '\0'
 			       ? flag_number("window", optarg, CACHESSD_UNITS_COUNT, 1,
-					     &replay->window_requests)
+					     &command->window_requests)
 			       : flag_number("window", optarg, CACHESSD_UNITS_TIME, NS_PER_US,
-					     &replay->window_ns);
+					     &command->window_ns);
 	case 't':
-		player->think = true;
+		options->think = true;
 		return 0;
 	case 'j':
-		replay->as_json = true;
+		command->as_json = true;
 		return 0;
 	case 'l':
-		replay->latencies.path = optarg;
+		command->latencies.path = optarg;
 		return 0;
 	case 's':
-		replay->series.path = optarg;
+		command->series.path = optarg;
 		return 0;
 	default:
-		return device_flags_take(&replay->device, flag, optarg)
+		return device_flags_take(&command->device, flag, optarg)
 			       ? 0
-			       : trace_flags_take(&replay->input, flag, optarg);
+			       : trace_flags_take(&command->input, flag, optarg);
 	}
 }
 
 static int
-check_flags(const struct replay *replay)
+check_flags(const struct command *command)
 {
-	const struct player *player = &replay->player;
-	const char *latencies = replay->latencies.path, *series = replay->series.path;
+	const char *latencies = command->latencies.path, *series = command->series.path;
 
-	if (player->depth > 0 && !player->think && player->speed != CACHESSD_UNITS_ONE) {
-		return cli_fail(
-			EXIT_USAGE,
-			"--qd ignores the times that --speed scales; add --think, or drop one");
-	}
-	if (series == NULL && replay->window_ns + replay->window_requests != 0) {
+	if (series == NULL && command->window_ns + command->window_requests != 0) {
 		return cli_fail(EXIT_USAGE, "--window needs --series FILE");
 	}
 	if ((latencies != NULL && strcmp(latencies, "-") == 0) ||
@@ -93,14 +88,8 @@ check_flags(const struct replay *replay)
 	return 0;
 }
 
-static bool
-warms_up(const struct player *player)
-{
-	return player->warmup.passes > 0 || warmup_is_prefix(&player->warmup);
-}
-
 static int
-parse_flags(struct replay *replay, int argc, char **argv)
+parse_flags(struct command *command, int argc, char **argv)
 {
 	static const struct option options[] = {
 		DEVICE_FLAGS,
@@ -116,206 +105,76 @@ parse_flags(struct replay *replay, int argc, char **argv)
 		{"window", required_argument, NULL, 'W'},
 		{NULL},
 	};
-	struct player *player = &replay->player;
 	int flag, status = 0;
 
-	player->speed = CACHESSD_UNITS_ONE;
 	while (status == 0 && (flag = cli_getopt(argc, argv, options)) != -1) {
-		status = take_flag(replay, flag);
+		status = take_flag(command, flag);
 	}
-	player->depth = MAX(player->depth, player->think);
-	replay->input.options.exact =
-		player->depth == 0 && player->speed == CACHESSD_UNITS_ONE && !warms_up(player);
-	return status != 0 ? status : check_flags(replay);
-}
-
-/* Put a recording's configuration underneath the user's flags. */
-static int
-take_recorded_config(struct replay *replay)
-{
-	const struct cachessd_trace_info *info = cachessd_trace_info(replay->player.trace);
-	struct player *player = &replay->player;
-	struct cachessd_error error;
-	size_t plugins = 0;
-
-	/* A scheme's own defaults lie below a preset's, and must still beat the recorded values. */
-	player->layer = cachessd_config_scheme(replay->config) != NULL ? CACHESSD_LAYER_DEFAULT
-								       : CACHESSD_LAYER_PRESET;
-	player->keep_config = cachessd_config_preset(replay->config) != NULL;
-	if (player->keep_config && info->header_count > 0) {
-		cli_notice("%s: the preset replaces the recorded drive and its changes",
-			   info->name);
-		return 0;
-	}
-	for (size_t i = 0; i < info->header_count; i++) {
-		const struct cachessd_record *record = &info->header[i];
-
-		if (record->kind == CACHESSD_RECORD_PLUGIN) {
-			if (cachessd_plugin_at(replay->config, plugins++) != NULL) {
-				continue;
-			}
-			cachessd_error_set(&error,
-					   "the drive had a plug-in, and a trace never loads code; "
-					   "if you trust it, pass --plugin %s",
-					   record->text);
-		} else if (cachessd_config_assign(replay->config, player->layer, record->text,
-						  &error) == 0) {
-			continue;
-		}
-		return cli_fail(EXIT_USAGE, "%s: line %" PRIu64 ": %s", info->name, record->line,
-				error.message);
-	}
-	return 0;
-}
-
-/* A recorded drive never has an offline policy, so the flags alone tell. */
-static bool
-may_need_labels(struct cachessd_config *config)
-{
-	struct cachessd_error error;
-
-	return cachessd_config_resolve(config, NULL, NULL, &error) != 0 ||
-	       cachessd_config_offline_policy(config) != NULL;
-}
-
-static int
-open_trace(struct replay *replay, int argc, char **argv)
-{
-	struct player *player = &replay->player;
-	enum cachessd_fit fit = replay->input.fit;
-	int status;
-
-	replay->input.options.rewindable = fit == CACHESSD_FIT_AUTO || fit == CACHESSD_FIT_PACK ||
-					   player->warmup.passes > 0 || player->warmup.share > 0 ||
-					   may_need_labels(replay->config);
-	status = trace_flags_open(&replay->input, argc, argv, &player->trace);
-	if (status != 0 || cachessd_trace_info(player->trace)->timed) {
-		return status;
-	}
-	if (player->warmup.time_ns != 0) {
-		return cli_fail(EXIT_USAGE,
-				"--warmup: the trace has no times; give a share such as 20%%");
-	}
-	if (player->depth == 0) {
-		cli_notice(
-			"the trace has no times, so it runs closed loop with one request in flight; "
-			"--qd changes that");
-		player->depth = 1;
-		player->think = true; /* fio's waits */
-	}
-	return 0;
-}
-
-static int
-play_fitted(struct replay *replay, enum cachessd_fit fit, struct cachessd_error *error)
-{
-	struct player *player = &replay->player;
-	const struct cachessd_device_info *info = cachessd_device_info(player->device);
-	int rc = cachessd_trace_fit(player->trace, fit, info->capacity_bytes, info->page_bytes,
-				    error);
-
-	if (rc == 0 && cachessd_device_needs_labels(player->device)) {
-		rc = cachessd_labels_create(player->trace, info->unit_bytes, &player->labels,
-					    error);
-	}
-	return rc != 0 ? rc : player_run(player, error);
-}
-
-/* Most traces fit as they are. So, where nothing is lost by starting again, try that in one pass.
- */
-static int
-play(struct replay *replay, struct cachessd_error *error)
-{
-	struct player *player = &replay->player;
-	int rc = cachessd_device_create(replay->config, &player->device, error);
-
-	if (rc != 0) {
-		return rc;
-	}
-	if (replay->input.fit != CACHESSD_FIT_AUTO || player->latencies != NULL ||
-	    player->series != NULL || cachessd_device_needs_labels(player->device)) {
-		return play_fitted(replay, replay->input.fit, error);
-	}
-	rc = play_fitted(replay, CACHESSD_FIT_KEEP, error);
-	if (rc != -ERANGE) {
-		return rc;
-	}
-	rc = cachessd_trace_rewind(player->trace, error);
-	if (rc == 0 && player->touched) {
-		cachessd_device_destroy(player->device);
-		player->device = NULL;
-		player_free(player);
-		rc = cachessd_device_create(replay->config, &player->device, error);
-	}
-	return rc != 0 ? rc : play_fitted(replay, CACHESSD_FIT_AUTO, error);
+	command->input.paths = argv + optind;
+	command->input.count = argc - optind;
+	return status != 0 ? status : check_flags(command);
 }
 
 static void
-note_check(void *arg, const char *key, const char *value)
+print_notice(void *bar, const char *text)
 {
-	*(bool *)arg |= strcmp(key, "check") == 0 && strcmp(value, "on") == 0;
+	progress_bar_clear(bar);
+	cli_notice("%s", text);
+}
+
+static void
+print_warning(void *bar, const char *text)
+{
+	progress_bar_clear(bar);
+	cli_say("warning", "%s", text);
 }
 
 static bool
-is_backlogged(const struct player *player)
+show_progress(void *bar, const struct cachessd_progress *progress)
 {
-	return player->depth == 0 && player->backlog_share > 0.5 &&
-	       !cachessd_trace_info(player->trace)->exact;
-}
-
-/* A sweep marks its runs by how the warnings start, also in results that it stored long ago. */
-static void
-warn(const struct player *player)
-{
-	const char *learner = cachessd_device_learner(player->device);
-
-	if (is_backlogged(player)) {
-		cli_say("warning",
-			"latency is mostly backlog (%.0f%% of it): requests arrive faster than the drive "
-			"serves them; lower --speed, check --time-unit, or run closed loop with --qd",
-			100 * player->backlog_share);
-	}
-	if (learner != NULL && player->warmup.passes > 0) {
-		cli_say("warning",
-			"the warm-up trains on the test: %s learns from the very requests that are "
-			"then measured; --warmup 20%% trains on the start and measures the rest",
-			learner);
-	}
-	if (player->series != NULL && series_has_lulls(player->series)) {
-		cli_notice(
-			"--series: where no request came for %d windows, one row covers the rest "
-			"of the lull; widen --window, or check the trace's times",
-			SERIES_LULL);
-	}
+	progress_bar_draw(bar, progress);
+	return true;
 }
 
 static int
-play_and_check(struct replay *replay)
+open_replay(struct command *command, const struct cachessd_config *config)
 {
-	struct player *player = &replay->player;
+	struct cachessd_replay_options *options = &command->options;
+	const struct trace_flags *input = &command->input;
 	struct cachessd_error error;
-	bool check = false;
 	int rc;
 
-	player->progress = isatty(STDERR_FILENO);
-	player->latencies = replay->latencies.file;
-	if (replay->series.file != NULL) {
-		bool given = replay->window_ns + replay->window_requests != 0;
+	options->fit = input->fit;
+	options->notice = print_notice;
+	options->warning = print_warning;
+	options->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+	options->arg = &command->bar;
+	rc = cachessd_replay_create(config, options, &command->replay, &error);
+	if (rc == 0) {
+		rc = cachessd_replay_open_trace(command->replay, (const char *const *)input->paths,
+						input->count, &input->options, &error);
+	}
+	return rc == 0 ? 0 : cli_fail_with(rc, &error);
+}
 
-		player->series = cli_must(series_create(replay->series.file,
-							given ? replay->window_ns : NS_PER_S,
-							replay->window_requests));
+static int
+play(struct command *command)
+{
+	bool has_window = command->window_ns + command->window_requests != 0;
+	struct cachessd_error error;
+	int rc = 0;
+
+	cachessd_replay_log_latencies(command->replay, command->latencies.file);
+	if (command->series.file != NULL) {
+		rc = cachessd_replay_log_series(command->replay, command->series.file,
+						has_window ? command->window_ns : NS_PER_S,
+						command->window_requests, &error);
 	}
-	rc = play(replay, &error);
-	if (rc != 0) {
-		return cli_fail_with(rc, &error);
+	if (rc == 0) {
+		rc = cachessd_replay_run(command->replay, &error);
 	}
-	cachessd_config_each(replay->config, note_check, &check);
-	if (check && cachessd_device_audit(player->device) != NULL) {
-		return cli_fail(EXIT_FAILURE, "%s", cachessd_device_failure(player->device));
-	}
-	warn(player);
-	return 0;
+	progress_bar_clear(&command->bar);
+	return rc == 0 ? 0 : cli_fail_with(rc, &error);
 }
 
 /* A sweep asks for this, since it cannot stop its replays once it has been killed itself. */
@@ -332,76 +191,60 @@ end_with_parent(void)
 }
 
 static int
-prepare(struct replay *replay, int argc, char **argv)
+prepare(struct command *command, int argc, char **argv)
 {
-	int status = parse_flags(replay, argc, argv);
+	struct cachessd_config *config = cli_must(cachessd_config_create());
+	int status = parse_flags(command, argc, argv);
 
 	if (status == 0) {
-		status = device_flags_apply(&replay->device, replay->config);
+		status = device_flags_apply(&command->device, config);
 	}
 	if (status == 0) {
-		status = open_trace(replay, argc, argv);
+		status = open_replay(command, config);
 	}
+	cachessd_config_destroy(config);
 	if (status == 0) {
-		status = take_recorded_config(replay);
+		status = output_open(&command->latencies, &command->input);
 	}
-	if (status == 0) {
-		status = device_flags_resolve(replay->config);
-	}
-	if (status == 0) {
-		status = output_open(&replay->latencies, &replay->input);
-	}
-	return status != 0 ? status : output_open(&replay->series, &replay->input);
+	return status != 0 ? status : output_open(&command->series, &command->input);
 }
 
 static int
-print_results(const struct replay *replay)
+print_results(const struct command *command)
 {
-	const struct player *player = &replay->player;
-	struct json_object *results = results_collect(player->device);
+	struct json_builder builder;
+	const struct cachessd_writer writer = json_builder_start(&builder);
+	double backlog = cachessd_replay_backlog(command->replay);
 	int status;
 
-	if (warms_up(player)) {
-		json_object_object_add(results, "warmup_requests",
-				       json_object_new_uint64(player->warmup_requests));
-	}
-	if (player->drain) {
-		json_object_object_add(results, "drain_ns",
-				       json_object_new_uint64(player->drain_ns));
-	}
-	status = results_print(results, replay->as_json);
-	if (!replay->as_json && is_backlogged(player)) {
+	cachessd_replay_results(command->replay, &writer);
+	status = results_print(builder.open[0], command->as_json);
+	if (!command->as_json && backlog > 0) {
 		printf("backlog   %.0f%% of the latency is that of requests that met a long queue\n",
-		       100 * player->backlog_share);
+		       100 * backlog);
 	}
-	json_object_put(results);
+	json_object_put(builder.open[0]);
 	return status;
 }
 
 static int
 run_replay(int argc, char **argv)
 {
-	struct replay replay = {.config = cli_must(cachessd_config_create())};
-	struct player *player = &replay.player;
+	struct command command = {0};
 	int status;
 
 	if (getenv("CACHESSD_END_WITH_PARENT") != NULL) {
 		end_with_parent();
 	}
-	status = prepare(&replay, argc, argv);
+	status = prepare(&command, argc, argv);
 	if (status == 0) {
-		status = play_and_check(&replay);
+		status = play(&command);
 	}
-	status = output_close(&replay.series, output_close(&replay.latencies, status));
+	status = output_close(&command.series, output_close(&command.latencies, status));
 	if (status == 0) {
-		status = print_results(&replay);
+		status = print_results(&command);
 	}
-	cachessd_device_destroy(player->device);
-	player_free(player);
-	free(player->series);
-	cachessd_labels_destroy(player->labels);
-	cachessd_trace_close(player->trace);
-	cachessd_config_destroy(replay.config);
+	cachessd_replay_destroy(command.replay);
 	return status;
 }
 
