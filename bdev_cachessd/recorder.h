@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Records a drive's inputs as a native trace. The owner only fills a ring; a thread of the
- * recorder's own formats and writes. If that falls behind, requests are lost and the file says so.
+ * A served drive's recording: the library's recorder, with its file, a thread that writes it so
+ * that no reactor has to, and messages in SPDK's log.
  */
 
 #ifndef BDEV_CACHESSD_RECORDER_H
