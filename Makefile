@@ -4,6 +4,7 @@
 #   make test     run every test              make replay   build the CLI alone, without SPDK
 #   make lint     check format and style      make bench    run the benchmarks
 #   make install  into PREFIX                 make deb      build a Debian package
+#   make library  build libcachessd.so alone
 #
 # Each installs what it lacks. docs/building.md has the details.
 
@@ -22,8 +23,10 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) -MMD -MP
 # Plug-ins call back into the program that loads them.
 EXPORTS := -Wl,--export-dynamic-symbol='cachessd_*'
-LIB_LIBS := -lm -ldl
-CLI_LIBS := -ljson-c -linih -larchive -lz -lpthread
+LIB_LIBS := -larchive -lz -lm -ldl
+CLI_LIBS := -ljson-c -linih -lpthread
+# docs/library.md says when the number changes.
+SONAME := libcachessd.so.0
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 LIB_SRCS := $(call sources,lib)
@@ -40,14 +43,16 @@ sanitized = $(1:%.c=$(BUILD)/asan/%.o)
 say = @printf '  %-5s %s\n' $(1) $(2) >&2 && mkdir -p $(@D)
 Q := $(if $(V),,@)
 
-.PHONY: all replay lab dask run test unit e2e lint format bench spdk-dir clean FORCE
+.PHONY: all replay library lab dask run test unit e2e lint format bench spdk-dir clean FORCE
 .SECONDARY: $(call sanitized,$(UNIT_SRCS) $(UNIT_HELPERS))
 .PRECIOUS: $(BUILD)/packages/%
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/bin/cachessd $(BUILD)/bin/cachessd_tgt $(BUILD)/lib/cachessd/spdk_bdev
+all: $(BUILD)/bin/cachessd $(BUILD)/bin/cachessd_tgt $(BUILD)/lib/cachessd/spdk_bdev library
 
 replay: $(BUILD)/bin/cachessd
+
+library: $(BUILD)/lib/libcachessd.so
 
 # With what `cachessd report` needs, and `cachessd sweep --scheduler`.
 lab: replay $(BUILD)/packages/lab
@@ -103,6 +108,17 @@ $(BUILD)/bin/cachessd_tgt: $(call objects,$(TGT_SRCS) $(LIB_SRCS))
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(EXPORTS) $^ $(SPDK_LIBS) $(CLI_LIBS) $(LIB_LIBS) -o $@
 
+# The shared library is made of the same objects that the programs link statically.
+$(call objects,$(LIB_SRCS)): private EXTRA = -fPIC -fno-semantic-interposition
+
+$(BUILD)/lib/$(SONAME): $(call objects,$(LIB_SRCS)) lib/libcachessd.map
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-Bsymbolic-functions,-z,defs \
+		-Wl,--version-script=lib/libcachessd.map $(filter %.o,$^) $(LIB_LIBS) -o $@
+
+$(BUILD)/lib/libcachessd.so: $(BUILD)/lib/$(SONAME)
+	@ln -sf $(SONAME) $@
+
 # `cachessd fio` finds SPDK's fio plug-in here.
 $(BUILD)/lib/cachessd/spdk_bdev $(BUILD)/asan/lib/cachessd/spdk_bdev: $(BUILD)/spdk-dir
 	@mkdir -p $(@D) && ln -sf $(SPDK)/build/fio/spdk_bdev $@
@@ -148,8 +164,14 @@ unless_built = $(if $(and $(SUDO_USER),$(shell find $(1) -prune ! -user $$(id -u
 install: $(call unless_built,$(BUILD)/bin/cachessd_tgt,all $(BUILD)/packages/lab)
 	@packaging/install $(BUILD) all
 
-install-replay: $(call unless_built,$(BUILD)/bin/cachessd,lab)
+install-replay: $(call unless_built,$(BUILD)/bin/cachessd,lab) \
+		$(call unless_built,$(BUILD)/lib/$(SONAME),library)
 	@packaging/install $(BUILD) replay
+
+# After `make replay`, root may be the one to link the library. Its folder must stay the user's.
+$(BUILD)/bin/cachessd: | $(BUILD)/lib
+$(BUILD)/lib:
+	@mkdir -p $@
 
 uninstall:
 	@packaging/install $(BUILD) none
@@ -229,7 +251,7 @@ bench: all $(BUILD)/bin/bdevperf $(BUILD)/packages/bench $(BUILD)/packages/guest
 
 # A release's files in test/compat stay as they were.
 C_FILES := $(filter-out test/compat/%, \
-	$(sort $(shell find lib app bdev_cachessd test examples -name '*.[ch]' 2>/dev/null)))
+	$(sort $(shell find lib app bdev_cachessd test examples -name '*.[ch]' -o -name '*.cpp')))
 SHELL_FILES = $(shell grep -rlE '^\#(!.*[/ ](ba)?sh$$| shellcheck shell=)' scripts test packaging .ci)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | $(BUILD)/packages/lint

@@ -89,6 +89,22 @@ add_table(struct cachessd_config *config, const char *path, struct cachessd_poli
 	return 0;
 }
 
+/*
+ * A plug-in need not link against anything, so it looks for our functions among the process's
+ * global symbols. If this library was loaded with RTLD_LOCAL, as Python does, put them there.
+ */
+static void
+make_symbols_global(void)
+{
+	Dl_info self;
+	void *handle;
+
+	if (dladdr(make_symbols_global, &self) != 0 &&
+	    (handle = dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL)) != NULL) {
+		dlclose(handle);
+	}
+}
+
 static int
 load(struct cachessd_config *config, const char *path, struct cachessd_error *error)
 {
@@ -105,6 +121,7 @@ load(struct cachessd_config *config, const char *path, struct cachessd_error *er
 		return CACHESSD_FAIL(error, -EINVAL, "too many; load at most %d",
 				     CONFIG_MAX_PLUGINS);
 	}
+	make_symbols_global();
 	handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	if (handle == NULL) {
 		return CACHESSD_FAIL(error, -EINVAL, "%s; build it with cc -shared -fPIC",
