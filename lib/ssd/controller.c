@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * A request's way through the drive: the queue outside, firmware time, the host link for a
- * write, the buffer, the host link for a read, and out. A stage that takes no time makes no
+ * A request's way through the drive: validation, the queue outside, firmware time, the host link
+ * for a write, the buffer, the host link for a read, and out. A stage that takes no time makes no
  * event.
  */
 
@@ -56,6 +56,13 @@ book_write_turn(struct cachessd_device *device)
 	return start_ns - device->events.now_ns;
 }
 
+/* Undo the translation at submit. */
+static inline void
+restore_offset(const struct cachessd_device *device, struct cachessd_request *request)
+{
+	request->offset -= device->namespaces[namespace_named(device, request)].start_bytes;
+}
+
 static void
 complete(struct event *event)
 {
@@ -66,8 +73,11 @@ complete(struct event *event)
 	const enum cachessd_op op = request->op;
 
 	request->complete_ns = now_ns;
-	if (unlikely(device->settings.check) && device->failure.message[0] != '\0') {
-		request->status = -EIO;
+	if (unlikely(device->amends_requests)) {
+		restore_offset(device, request);
+		if (device->settings.check && device->failure.message[0] != '\0') {
+			request->status = -EIO;
+		}
 	}
 	device->stats.requests[op]++;
 	device->stats.bytes[op] += request->length;
@@ -239,12 +249,24 @@ cachessd_device_wait(struct cachessd_device *device, uint64_t limit_ns)
 	run_until(device, limit_ns, true);
 }
 
+/* Make the request's offset the whole drive's. If it is not valid, finish it and return false. */
+static NOINLINE bool
+translate(struct cachessd_device *device, struct cachessd_request *request)
+{
+	request->status = cachessd_device_validate(device, request, &request->offset);
+	if (request->status != 0) {
+		request->complete_ns = device->events.now_ns;
+		STAILQ_INSERT_TAIL(&device->finished, command_of(request), link);
+	}
+	return request->status == 0;
+}
+
 inline void
 cachessd_device_submit(struct cachessd_device *device, struct cachessd_request *request,
 		       uint64_t now_ns)
 {
 	struct command *command = command_of(request);
-	uint64_t capacity;
+	uint64_t direct, offset = request->offset;
 	unsigned shift;
 
 	/* The caller has often just brought the device to this time. */
@@ -252,23 +274,23 @@ cachessd_device_submit(struct cachessd_device *device, struct cachessd_request *
 		     !STAILQ_EMPTY(&device->outside))) {
 		cachessd_device_advance(device, now_ns);
 	}
-	capacity = device->info.capacity_bytes;
-	shift = device->buffer.unit_shift;
+	direct = device->direct_bytes;
 	command->device = device;
 	request->arrival_ns = MIN(request->arrival_ns, device->events.now_ns);
 	request->status = 0;
 	request->first_unit = request->units = request->misses = 0;
 
-	if (unlikely(request->op >= OP_COUNT || request->offset > capacity ||
-		     request->length > capacity - request->offset)) {
-		request->status = -ERANGE;
-		request->complete_ns = device->events.now_ns;
-		STAILQ_INSERT_TAIL(&device->finished, command, link);
-		return;
+	if (unlikely(request->op >= OP_COUNT || offset >= direct ||
+		     request->length > direct - offset)) {
+		if (!translate(device, request)) {
+			return;
+		}
+		offset = request->offset;
 	}
+	shift = device->buffer.unit_shift;
 	if (likely(request->length > 0 && request->op != CACHESSD_OP_FLUSH)) {
-		request->first_unit = (uint32_t)(request->offset >> shift);
-		request->units = (uint32_t)((request->offset + request->length - 1) >> shift) + 1 -
+		request->first_unit = (uint32_t)(offset >> shift);
+		request->units = (uint32_t)((offset + request->length - 1) >> shift) + 1 -
 				 request->first_unit;
 	}
 	command->next_unit = request->first_unit;
@@ -316,6 +338,7 @@ controller_power_cut(struct cachessd_device *device)
 	command_cancel_all(&device->outside, &cancelled);
 	STAILQ_FOREACH (command, &cancelled, link) {
 		request_of(command)->complete_ns = device->events.now_ns;
+		restore_offset(device, request_of(command));
 	}
 	STAILQ_CONCAT(&device->finished, &cancelled);
 

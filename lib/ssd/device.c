@@ -93,6 +93,8 @@ build(struct cachessd_device *device, const struct settings *resolved)
 		.queue_depth = settings->queue_depth,
 		.volatile_buffer = settings->buffer.is_volatile,
 	};
+	device->amends_requests = settings->check;
+	namespaces_init(device);
 	STAILQ_INIT(&device->outside);
 	STAILQ_INIT(&device->blocked);
 	STAILQ_INIT(&device->finished);

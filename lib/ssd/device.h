@@ -3,10 +3,11 @@
 #ifndef SSD_DEVICE_H
 #define SSD_DEVICE_H
 
-#include "cachessd/device.h"
+#include "cachessd/namespace.h"
 #include "ssd/settings.h"
 
 #define OP_COUNT (CACHESSD_OP_WRITE_ZEROES + 1)
+#define MAX_NAMESPACES 256
 
 /* Requests count when they finish. */
 struct host_stats {
@@ -26,6 +27,10 @@ struct cachessd_device {
 	struct ftl ftl;
 	struct buffer buffer;
 
+	/* With these two, namespaces add no test to the requests of a plain drive. */
+	uint64_t direct_bytes; /* a request within these is valid as it stands */
+	bool amends_requests;  /* as they finish: for namespaces, or for check=on */
+
 	uint32_t inside;
 	uint64_t busy_since_ns; /* past.busy_ns is counted up to here; idle, when work last ended */
 	struct command_queue outside;
@@ -40,7 +45,23 @@ struct cachessd_device {
 	struct cachessd_error failure;
 	struct host_stats stats;
 	struct cachessd_lifetime past; /* less what the clock and the statistics hold now */
+
+	uint32_t namespace_count;
+	struct cachessd_namespace
+		namespaces[1 + MAX_NAMESPACES]; /* by nsid; 0 is the whole drive */
 };
+
+/* namespace.c */
+
+/* Start with none. */
+void namespaces_init(struct cachessd_device *device);
+
+/* A program built with the headers of 0.1.0 has padding for `nsid`, which may hold anything. */
+static inline uint32_t
+namespace_named(const struct cachessd_device *device, const struct cachessd_request *request)
+{
+	return device->namespace_count == 0 ? 0 : request->nsid;
+}
 
 /* device.c */
 

@@ -82,7 +82,8 @@ uint64_t cachessd_device_next_event(const struct cachessd_device *device);
  */
 bool cachessd_device_full(const struct cachessd_device *device);
 
-/* Hint that a request at `offset` comes soon. It warms CPU caches and changes no result. */
+/* Hint that a request at `offset` of the whole drive comes soon. It warms CPU caches and changes no
+ * result. */
 void cachessd_device_expect(const struct cachessd_device *device, uint64_t offset);
 
 /*

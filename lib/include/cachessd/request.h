@@ -33,13 +33,19 @@ struct cachessd_request {
 	enum cachessd_op op;
 	bool fua;
 	uint32_t stream;
-	uint64_t offset;		     /* bytes; need not be aligned */
-	uint64_t length;		     /* bytes; 0 for a flush */
-	uint64_t arrival_ns;		     /* latency counts from here */
+	uint32_t nsid;	     /* read only by a drive that has namespaces: see namespace.h */
+	uint64_t offset;     /* bytes; need not be aligned */
+	uint64_t length;     /* bytes; 0 for a flush */
+	uint64_t arrival_ns; /* latency counts from here */
 	const struct cachessd_label *labels; /* one for each unit touched, or NULL */
 
 	/* The device fills in these. */
-	int status; /* 0; -ERANGE outside the drive; -EIO if check=on failed; -ECANCELED by a cut */
+
+	/*
+	 * 0; -ERANGE outside the drive or namespace; -ENXIO for no such namespace; -EIO if check=on
+	 * failed; -ECANCELED by a cut.
+	 */
+	int status;
 	uint32_t first_unit; /* the mapping units that it touches */
 	uint32_t units;
 	uint32_t misses; /* of those, how many were not in the buffer */
