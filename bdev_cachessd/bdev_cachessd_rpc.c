@@ -4,7 +4,6 @@
 
 #include "spdk/log.h"
 #include "spdk/rpc.h"
-#include "spdk/string.h"
 #include "spdk/thread.h"
 #include "spdk/util.h"
 
@@ -328,16 +327,25 @@ rpc_bdev_cachessd_create(struct spdk_jsonrpc_request *request, const struct spdk
 SPDK_RPC_REGISTER("bdev_cachessd_create", rpc_bdev_cachessd_create, SPDK_RPC_RUNTIME)
 
 static void
-reply_true(void *arg, int rc)
+reply_true(void *arg, int rc, const struct cachessd_error *error)
 {
 	struct call *call = arg;
 
-	if (rc == 0) {
-		spdk_jsonrpc_send_bool_response(call->request, true);
-	} else {
-		spdk_jsonrpc_send_error_response(call->request, rc, spdk_strerror(-rc));
+	if (rc != 0) {
+		call_fail(call, rc, error);
+		return;
 	}
+	spdk_jsonrpc_send_bool_response(call->request, true);
 	call_free(call);
+}
+
+static void
+on_deleted(void *arg, int rc)
+{
+	static const struct cachessd_error lost = {
+		"the drive is deleted, but not all of its data and state was stored; the target's log says why"};
+
+	reply_true(arg, rc, &lost);
 }
 
 static void
@@ -348,7 +356,7 @@ rpc_bdev_cachessd_delete(struct spdk_jsonrpc_request *request, const struct spdk
 	};
 	struct call *call = call_decode(request, params, decoders, SPDK_COUNTOF(decoders));
 	struct cachessd_error error;
-	int rc = call == NULL ? 0 : bdev_cachessd_delete(call->name, reply_true, call, &error);
+	int rc = call == NULL ? 0 : bdev_cachessd_delete(call->name, on_deleted, call, &error);
 
 	if (rc != 0) {
 		call_fail(call, rc, &error);
@@ -417,12 +425,6 @@ rpc_bdev_cachessd_set_options(struct spdk_jsonrpc_request *request,
 SPDK_RPC_REGISTER("bdev_cachessd_set_options", rpc_bdev_cachessd_set_options, SPDK_RPC_RUNTIME)
 
 static void
-on_power_back(void *arg, int rc, const struct cachessd_error *error)
-{
-	reply_true(arg, rc);
-}
-
-static void
 rpc_bdev_cachessd_power_cut(struct spdk_jsonrpc_request *request,
 			    const struct spdk_json_val *params)
 {
@@ -431,8 +433,7 @@ rpc_bdev_cachessd_power_cut(struct spdk_jsonrpc_request *request,
 	};
 	struct call *call = call_decode(request, params, decoders, SPDK_COUNTOF(decoders));
 	struct cachessd_error error;
-	int rc =
-		call == NULL ? 0 : bdev_cachessd_power_cut(call->name, on_power_back, call, &error);
+	int rc = call == NULL ? 0 : bdev_cachessd_power_cut(call->name, reply_true, call, &error);
 
 	if (rc != 0) {
 		call_fail(call, rc, &error);

@@ -69,10 +69,10 @@ struct drive {
 	char *base_name;
 	struct drive_file *file;   /* of a file store */
 	struct creation *creation; /* until it is registered */
-	int save_status;
-	bool stores_directly; /* on the submitting thread, rather than through `overlay` */
-	uint64_t start_ticks; /* the model's time 0 */
-	uint64_t ns_per_tick; /* with TICK_FRACTION_BITS */
+	int end_status;		   /* why data or state was lost as it ended, or 0 */
+	bool stores_directly;	   /* on the submitting thread, rather than through `overlay` */
+	uint64_t start_ticks;	   /* the model's time 0 */
+	uint64_t ns_per_tick;	   /* with TICK_FRACTION_BITS */
 	struct spdk_thread *owner;
 	atomic_uint owner_core;
 	atomic_bool examined; /* other modules have had their look, which the model does not see */

@@ -42,7 +42,7 @@ static enum {
 	FINISHING_ENDING
 } g_phase;
 static uint32_t g_last_core = UINT32_MAX;
-static atomic_int g_lost;
+static bool g_lost;
 
 bool
 bdev_cachessd_lost_anything(void)
@@ -94,7 +94,9 @@ static void
 close_store(struct drive *drive)
 {
 	if (drive->store != NULL) {
-		g_lost |= drive->store->sync_error != 0;
+		if (drive->store->sync_error != 0) {
+			drive->end_status = -EIO;
+		}
 		drive->store->ops->destroy(drive->store);
 		drive->store = NULL;
 	}
@@ -109,13 +111,10 @@ save(struct drive *drive)
 	if (drive->recorder != NULL) {
 		recorder_close(drive->recorder, cachessd_device_now(drive->model));
 	}
-	if (drive->file != NULL) {
-		drive->save_status = drive_file_save(drive->file, drive->model, &error);
-	}
-	if (drive->save_status != 0) {
+	if (drive->file != NULL && drive_file_save(drive->file, drive->model, &error) != 0) {
 		SPDK_ERRLOG("the model was not saved, and will resume from its last save: %s\n",
 			    error.message);
-		g_lost = true;
+		drive->end_status = -EIO;
 	}
 }
 
@@ -141,10 +140,13 @@ on_put_away(void *arg)
 {
 	struct drive *drive = arg;
 
+	g_lost |= drive->end_status != 0;
 	if (drive->creation != NULL) {
 		end_creation(drive->creation);
 	} else {
-		spdk_bdev_destruct_done(&drive->bdev, drive->save_status);
+		/* As it stops, the bdev layer would take an error to mean that the bdev is still
+		 * there. */
+		spdk_bdev_destruct_done(&drive->bdev, g_phase == RUNNING ? drive->end_status : 0);
 	}
 	drive_free(drive);
 	if (--g_drive_count == 0 && g_phase == FINISHING_ENDING) {
@@ -172,7 +174,9 @@ owner_drain(void *arg)
 		if (!overlay_drain(drive->overlay)) {
 			return SPDK_POLLER_BUSY;
 		}
-		g_lost |= overlay_lost_data(drive->overlay);
+		if (overlay_lost_data(drive->overlay)) {
+			drive->end_status = -EIO;
+		}
 		cachessd_device_observe(drive->model, NULL);
 		overlay_destroy(drive->overlay);
 		drive->overlay = NULL;

@@ -120,6 +120,22 @@ def test_failures_have_their_own_status_and_that_of_a_flush_sticks(target, volat
     assert tgt.stop() == 1
 
 
+@pytest.mark.parametrize("failing", ["flush", "write"])
+def test_deleting_a_drive_that_lost_data_is_an_error(target, failing):
+    """The write is that of the buffer's data, as the drive ends."""
+    tgt = target()
+    fail = export_faulty(tgt, options={"buffer.volatile": True})
+    with Host(tgt.port) as host:
+        host.write(0, b"x" * 512)
+        fail(failing)
+        if failing == "flush":
+            with pytest.raises(NvmeError, match=WRITE_FAULT):
+                host.flush()
+    with pytest.raises(RpcError, match="not all of its data"):
+        tgt.call("bdev_cachessd_delete", name="ssd")
+    assert tgt.stop() == 1
+
+
 def test_a_trim_zeroes_only_what_may_hold_data(target):
     tgt = target()
     tgt.call("bdev_cachessd_create", name="base", options={"capacity": "64MiB"})
