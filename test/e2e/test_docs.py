@@ -31,3 +31,8 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
         for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
             assert (page.parent / link).exists(), f"{page.name}: {link}"
         assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
+
+
+def test_every_patch_of_spdk_is_explained():
+    rows = re.findall(r"^\| (\d{4}) \|", (ROOT / "docs/building.md").read_text(), re.MULTILINE)
+    assert rows == sorted(patch.name[:4] for patch in (ROOT / "scripts/deps/patches").iterdir())
