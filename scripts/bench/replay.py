@@ -147,9 +147,25 @@ def scaling(rounds: int) -> Iterator[Row]:
             )
 
 
+def trims(rounds: int) -> Iterator[Row]:
+    """The first finds the drive full, and the others find it empty."""
+    with tempfile.NamedTemporaryFile("w", prefix="cachessd-bench-") as file:
+        file.write("time_ns,op,offset,length\n" + f"0,T,0,{8 << 30}\n" * 200)
+        file.flush()
+        run = _median(rounds, Path(file.name), "capacity=8GiB nand.page_size=4KiB")
+    assert run.results["host"]["trims"] == 200
+    yield Row(
+        "replay, 200 trims of a whole 8 GiB drive",
+        f"{run.cpu_s:.2f} CPU seconds",
+        target="< 0.5 s",
+        met=run.cpu_s < 0.5,
+    )
+
+
 CASES: dict[str, Callable[[int], Iterator[Row]]] = {
     "replay-speed": speed,
     "replay-instructions": instructions,
     "replay-gc": steady_gc,
+    "replay-trims": trims,
     "replay-scaling": scaling,
 }
