@@ -11,7 +11,7 @@ from harness import Drive, Target
 
 # In these files a drive comes from a fixture below, or not at all. Any other test runs alone.
 DRIVELESS = {
-    *("test_replay", "test_trace", "test_workloads", "test_plugin"),
+    *("test_replay", "test_trace", "test_workloads", "test_plugin", "test_fairness"),
     *("test_sweep", "test_compare", "test_report", "test_reproduce"),
     *("test_docs", "test_policy_docs", "test_upstream", "test_golden"),
     *("test_instructions", "test_released_files", "test_released_names", "test_released_plugins"),
