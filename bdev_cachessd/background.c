@@ -4,7 +4,7 @@
 
 #include "spdk/env.h"
 
-struct errand {
+struct task {
 	pthread_t thread;
 	spdk_msg_fn work;
 	spdk_msg_fn then;
@@ -14,35 +14,35 @@ struct errand {
 static void
 on_worked(void *arg)
 {
-	struct errand *errand = arg;
+	struct task *task = arg;
 
-	pthread_join(errand->thread, NULL);
-	errand->then(errand->arg);
-	free(errand);
+	pthread_join(task->thread, NULL);
+	task->then(task->arg);
+	free(task);
 }
 
 static void *
 run(void *arg)
 {
-	struct errand *errand = arg;
+	struct task *task = arg;
 
 	spdk_unaffinitize_thread();
-	errand->work(errand->arg);
-	spdk_thread_send_msg(spdk_thread_get_app_thread(), on_worked, errand);
+	task->work(task->arg);
+	spdk_thread_send_msg(spdk_thread_get_app_thread(), on_worked, task);
 	return NULL;
 }
 
 void
-errand_run(spdk_msg_fn work, spdk_msg_fn then, void *arg)
+background_run(spdk_msg_fn work, spdk_msg_fn then, void *arg)
 {
-	struct errand *errand = malloc(sizeof(*errand));
+	struct task *task = malloc(sizeof(*task));
 
-	if (errand != NULL) {
-		*errand = (struct errand){.work = work, .then = then, .arg = arg};
-		if (pthread_create(&errand->thread, NULL, run, errand) == 0) {
+	if (task != NULL) {
+		*task = (struct task){.work = work, .then = then, .arg = arg};
+		if (pthread_create(&task->thread, NULL, run, task) == 0) {
 			return;
 		}
-		free(errand);
+		free(task);
 	}
 	work(arg);
 	spdk_thread_send_msg(spdk_thread_get_app_thread(), then, arg);

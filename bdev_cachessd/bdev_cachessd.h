@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The cachessd bdev. These calls, and their callbacks, run on SPDK's app thread. */
+/*
+ * The cachessd bdev, for the application that it is linked into. These calls, and their callbacks,
+ * run on SPDK's app thread.
+ */
 
 #ifndef BDEV_CACHESSD_H
 #define BDEV_CACHESSD_H
@@ -47,10 +50,6 @@ int bdev_cachessd_get_stats(const char *name, bool reset,
 			    struct spdk_json_write_ctx *(*begin)(void *arg),
 			    bdev_cachessd_done_fn done, void *arg, struct cachessd_error *error);
 
-/* From now on the results say what limits the drive. */
-int bdev_cachessd_start_meter(const char *name, bdev_cachessd_done_fn done, void *arg,
-			      struct cachessd_error *error);
-
 /* `lifetime` is filled in by the time of `done`. */
 int bdev_cachessd_get_lifetime(const char *name, struct cachessd_lifetime *lifetime,
 			       bdev_cachessd_done_fn done, void *arg, struct cachessd_error *error);
@@ -65,5 +64,8 @@ int bdev_cachessd_power_cut(const char *name, bdev_cachessd_done_fn done, void *
 
 /* Whether any drive has ended without storing all its data or saving its model. */
 bool bdev_cachessd_lost_anything(void);
+
+/* Whether this reactor has had I/O in flight on any drive since it last asked. Any may ask. */
+bool bdev_cachessd_had_io(void);
 
 #endif

@@ -234,25 +234,16 @@ reply_end(void *arg, int rc, const struct cachessd_error *error)
 }
 
 static void
-reply_name(void *arg, int rc, const struct cachessd_error *error)
-{
-	struct call *call = arg;
-
-	spdk_json_write_string(reply_begin(call), call->name);
-	reply_end(call, rc, error);
-}
-
-static void
 on_created(void *arg, int rc, const struct cachessd_error *error)
 {
 	struct call *call = arg;
-	struct cachessd_error deleted;
 
 	if (rc != 0) {
 		call_fail(call, rc, error);
-	} else if (bdev_cachessd_start_meter(call->name, reply_name, call, &deleted) != 0) {
-		reply_name(call, rc, error);
+		return;
 	}
+	spdk_json_write_string(reply_begin(call), call->name);
+	reply_end(call, rc, error);
 }
 
 static void

@@ -2,23 +2,24 @@
 
 /*
  * At the end of each window the owner reads the model's counters. If there was I/O it goes round
- * the channels for their lateness and load, and limit.h judges the window. So idle time counts
- * for nothing, and an idle drive sends no messages.
+ * the channels for their lateness and load, and cachessd/limit.h judges the window. So idle time
+ * counts for nothing, and an idle drive sends no messages.
  *
  * The meter holds the bdev open like any other user, and so outlives no round.
  */
 
 #include "limit_meter.h"
 
-#include "controller.h"
+#include "namespace.h"
 
 #include "cachessd/activity.h"
 #include "cachessd/limit.h"
 
 #include "spdk/log.h"
 
-struct meter {
-	struct drive *drive;
+struct limit_meter {
+	struct controller *controller;
+	struct namespace_bdev *ns;
 	struct spdk_bdev_desc *desc;
 	struct spdk_poller *poller; /* NULL once the bdev is being removed */
 
@@ -55,12 +56,12 @@ busy_since(uint64_t *mark_ticks)
 static void
 visit_channel(struct spdk_io_channel_iter *iter)
 {
-	struct meter *meter = spdk_io_channel_iter_get_ctx(iter);
-	struct drive_channel *channel =
+	struct limit_meter *meter = spdk_io_channel_iter_get_ctx(iter);
+	struct namespace_channel *channel =
 		spdk_io_channel_get_ctx(spdk_io_channel_iter_get_channel(iter));
 	double busy_ns = busy_since(&channel->metered_busy_ticks);
 
-	if (spdk_env_get_current_core() == meter->drive->owner_core) {
+	if (spdk_env_get_current_core() == meter->controller->owner_core) {
 		busy_ns += meter->owner_ns;
 	}
 	meter->window.reactor_ns = spdk_max(meter->window.reactor_ns, busy_ns);
@@ -70,10 +71,10 @@ visit_channel(struct spdk_io_channel_iter *iter)
 }
 
 static void
-stop_if_removed(struct meter *meter)
+stop_if_removed(struct limit_meter *meter)
 {
 	if (meter->poller == NULL && !meter->in_round) {
-		meter->drive->meter = NULL;
+		meter->controller->meter = NULL;
 		spdk_bdev_close(meter->desc);
 		free(meter);
 	}
@@ -82,7 +83,7 @@ stop_if_removed(struct meter *meter)
 static void
 on_round_done(struct spdk_io_channel_iter *iter, int status)
 {
-	struct meter *meter = spdk_io_channel_iter_get_ctx(iter);
+	struct limit_meter *meter = spdk_io_channel_iter_get_ctx(iter);
 	struct cachessd_limit_window *window = &meter->window;
 
 	/* After idle windows, the threads' marks are older than this one. */
@@ -99,16 +100,16 @@ on_round_done(struct spdk_io_channel_iter *iter, int status)
 }
 
 static void
-start_window(struct meter *meter)
+start_window(struct limit_meter *meter)
 {
-	meter->start_ns = drive_now_ns(meter->drive);
-	meter->activity = cachessd_device_activity(meter->drive->model, meter->start_ns);
+	meter->start_ns = controller_now_ns(meter->controller);
+	meter->activity = cachessd_device_activity(meter->controller->model, meter->start_ns);
 }
 
 static int
 end_window(void *arg)
 {
-	struct meter *meter = arg;
+	struct limit_meter *meter = arg;
 	const struct cachessd_activity before = meter->activity, *after = &meter->activity;
 	uint64_t start_ns = meter->start_ns, busy_ns;
 
@@ -131,14 +132,14 @@ end_window(void *arg)
 	meter->window_requests = after->requests - before.requests;
 	meter->in_round = true;
 	meter->stale = false;
-	spdk_for_each_channel(meter->drive, visit_channel, meter, on_round_done);
+	spdk_for_each_channel(meter->ns, visit_channel, meter, on_round_done);
 	return SPDK_POLLER_BUSY;
 }
 
 static void
 on_bdev_event(enum spdk_bdev_event_type type, struct spdk_bdev *bdev, void *arg)
 {
-	struct meter *meter = arg;
+	struct limit_meter *meter = arg;
 
 	if (type == SPDK_BDEV_EVENT_REMOVE) {
 		spdk_poller_unregister(&meter->poller);
@@ -147,25 +148,26 @@ on_bdev_event(enum spdk_bdev_event_type type, struct spdk_bdev *bdev, void *arg)
 }
 
 void
-meter_start(struct drive *drive)
+limit_meter_start(struct namespace_bdev *ns)
 {
-	struct meter *meter = calloc(1, sizeof(*meter));
+	struct limit_meter *meter = calloc(1, sizeof(*meter));
 
 	if (meter == NULL ||
-	    spdk_bdev_open_ext(drive->bdev.name, false, on_bdev_event, meter, &meter->desc) != 0) {
-		SPDK_WARNLOG("%s: cannot measure what limits it\n", drive->bdev.name);
+	    spdk_bdev_open_ext(ns->bdev.name, false, on_bdev_event, meter, &meter->desc) != 0) {
+		SPDK_WARNLOG("%s: cannot measure what limits it\n", ns->bdev.name);
 		free(meter);
 		return;
 	}
-	meter->drive = drive;
-	drive->meter = meter;
+	meter->controller = ns->controller;
+	meter->ns = ns;
+	ns->controller->meter = meter;
 	start_window(meter);
 	meter->poller = SPDK_POLLER_REGISTER(end_window, meter, CACHESSD_LIMIT_WINDOW_US);
 	stop_if_removed(meter);
 }
 
 void
-meter_results(const struct meter *meter, const struct cachessd_writer *writer)
+limit_meter_results(const struct limit_meter *meter, const struct cachessd_writer *writer)
 {
 	writer->begin(writer->arg, "limit");
 	writer->string(writer->arg, "verdict",
@@ -182,7 +184,7 @@ meter_results(const struct meter *meter, const struct cachessd_writer *writer)
 }
 
 void
-meter_reset(struct meter *meter)
+limit_meter_reset(struct limit_meter *meter)
 {
 	meter->total = (struct cachessd_limit_window){0};
 	memset(meter->times_ns, 0, sizeof(meter->times_ns));

@@ -1,22 +1,25 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Measures what limits a drive, off the I/O path. These calls run on the drive's owner. */
+/*
+ * Measures what limits a served drive: the model, the emulator or the host. It adds nothing to the
+ * I/O path. These calls run on the controller's owner.
+ */
 
-#ifndef BDEV_CACHESSD_METER_H
-#define BDEV_CACHESSD_METER_H
+#ifndef BDEV_CACHESSD_LIMIT_METER_H
+#define BDEV_CACHESSD_LIMIT_METER_H
 
 #include "cachessd/results.h"
 
-struct drive;
-struct meter;
+struct namespace_bdev;
+struct limit_meter;
 
-/* Sets `drive->meter`, until the bdev is removed. */
-void meter_start(struct drive *drive);
+/* Watch the I/O of `ns`. It sets the controller's `meter`, until the bdev is removed. */
+void limit_meter_start(struct namespace_bdev *ns);
 
 /* Write the object "limit". */
-void meter_results(const struct meter *meter, const struct cachessd_writer *writer);
+void limit_meter_results(const struct limit_meter *meter, const struct cachessd_writer *writer);
 
 /* Follows a reset of the model's statistics and of the channels' lateness. */
-void meter_reset(struct meter *meter);
+void limit_meter_reset(struct limit_meter *meter);
 
 #endif

@@ -5,18 +5,18 @@
  * bdev open meanwhile so that the drive cannot be deleted under it.
  */
 
-#include "controller.h"
+#include "management.h"
+
+#include "io.h"
 #include "limit_meter.h"
+#include "namespace.h"
 #include "nvme/hosts.h"
 #include "overlay.h"
 #include "recorder.h"
 
-#include "cachessd/power.h"
-
-#include "spdk/log.h"
-
-struct control {
-	struct drive *drive;
+struct call {
+	struct namespace_bdev *ns; /* the one that was named */
+	struct controller *controller;
 	struct spdk_bdev_desc *desc;
 	bdev_cachessd_done_fn done;
 	void *arg;
@@ -28,7 +28,7 @@ struct control {
 
 	struct cachessd_lifetime *lifetime;
 
-	bool safe; /* a power cut that follows the hosts' shutdown */
+	bool after_shutdown; /* of a power cut: the hosts have shut the drive down in order */
 
 	bool reset;
 	struct spdk_json_write_ctx *json;
@@ -43,52 +43,45 @@ on_bdev_event(enum spdk_bdev_event_type type, struct spdk_bdev *bdev, void *arg)
 }
 
 static int
-control_open(const char *name, bdev_cachessd_done_fn done, void *arg, struct control **opened,
-	     struct cachessd_error *error)
+call_open(const char *name, bdev_cachessd_done_fn done, void *arg, struct call **opened,
+	  struct cachessd_error *error)
 {
-	struct drive *drive = drive_find(name, error);
-	struct control *control;
+	struct namespace_bdev *ns = namespace_find(name, error);
+	struct call *call;
 
-	if (drive == NULL) {
+	if (ns == NULL) {
 		return -ENODEV;
 	}
-	control = calloc(1, sizeof(*control));
-	if (control == NULL) {
+	call = calloc(1, sizeof(*call));
+	if (call == NULL) {
 		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
 	}
-	if (spdk_bdev_open_ext(drive->bdev.name, false, on_bdev_event, NULL, &control->desc) != 0) {
-		free(control);
-		return CACHESSD_FAIL(error, -ENODEV, "%s is being deleted", drive->bdev.name);
+	if (spdk_bdev_open_ext(ns->bdev.name, false, on_bdev_event, NULL, &call->desc) != 0) {
+		free(call);
+		return CACHESSD_FAIL(error, -ENODEV, "%s is being deleted", ns->bdev.name);
 	}
-	control->drive = drive;
-	control->done = done;
-	control->arg = arg;
-	*opened = control;
+	call->ns = ns;
+	call->controller = ns->controller;
+	call->done = done;
+	call->arg = arg;
+	*opened = call;
 	return 0;
 }
 
 static void
-control_close(void *arg)
+call_close(void *arg)
 {
-	struct control *control = arg;
+	struct call *call = arg;
 
-	if (control->config != NULL && control->rc == 0) {
-		cachessd_config_destroy(control->drive->config);
-		control->drive->config = control->config;
+	if (call->config != NULL && call->rc == 0) {
+		cachessd_config_destroy(call->controller->config);
+		call->controller->config = call->config;
 	} else {
-		cachessd_config_destroy(control->config);
+		cachessd_config_destroy(call->config);
 	}
-	control->done(control->arg, control->rc, control->rc == 0 ? NULL : &control->error);
-	spdk_bdev_close(control->desc);
-	free(control);
-}
-
-/* The model's time for an input that comes now. */
-static uint64_t
-catch_up(struct drive *drive)
-{
-	cachessd_device_advance(drive->model, drive_now_ns(drive));
-	return cachessd_device_now(drive->model);
+	call->done(call->arg, call->rc, call->rc == 0 ? NULL : &call->error);
+	spdk_bdev_close(call->desc);
+	free(call);
 }
 
 static void
@@ -119,43 +112,40 @@ json_number(void *w, const char *name, const char *text)
 static void
 write_stats(void *arg)
 {
-	struct control *control = arg;
-	struct drive *drive = control->drive;
-	const struct cachessd_writer writer = {control->json, json_begin, json_end, json_string,
+	struct call *call = arg;
+	struct controller *controller = call->controller;
+	const struct cachessd_writer writer = {call->json, json_begin, json_end, json_string,
 					       json_number};
-	uint64_t now_ns = catch_up(drive);
+	uint64_t now_ns = controller_catch_up(controller);
 
-	spdk_json_write_object_begin(control->json);
-	cachessd_device_results(drive->model, &writer);
-	spdk_json_write_named_object_begin(control->json, "live");
-	cachessd_write_latency(&writer, "lateness_us", &control->lateness);
-	if (drive->meter != NULL) {
-		meter_results(drive->meter, &writer);
+	spdk_json_write_object_begin(call->json);
+	cachessd_device_results(controller->model, &writer);
+	spdk_json_write_named_object_begin(call->json, "live");
+	cachessd_write_latency(&writer, "lateness_us", &call->lateness);
+	if (controller->meter != NULL) {
+		limit_meter_results(controller->meter, &writer);
 	}
-	nvme_host_list_drain(&control->hosts, control->json);
-	if (drive->recorder != NULL) {
-		recorder_results(drive->recorder, &writer);
+	nvme_host_list_drain(&call->hosts, call->json);
+	if (controller->recorder != NULL) {
+		recorder_results(controller->recorder, &writer);
 	}
-	spdk_json_write_object_end(control->json);
-	spdk_json_write_object_end(control->json);
+	spdk_json_write_object_end(call->json);
+	spdk_json_write_object_end(call->json);
 
-	if (control->reset) {
-		cachessd_device_reset_results(drive->model, now_ns);
-		if (drive->meter != NULL) {
-			meter_reset(drive->meter);
-		}
-		if (drive->recorder != NULL) {
-			recorder_add_control(drive->recorder, CACHESSD_RECORD_RESET, now_ns);
+	if (call->reset) {
+		controller_reset_results(controller, now_ns);
+		if (controller->meter != NULL) {
+			limit_meter_reset(controller->meter);
 		}
 	}
-	spdk_thread_send_msg(spdk_thread_get_app_thread(), control_close, control);
+	spdk_thread_send_msg(spdk_thread_get_app_thread(), call_close, call);
 }
 
 static void
-collect_lateness(struct control *control, struct cachessd_histogram *lateness)
+collect_lateness(struct call *call, struct cachessd_histogram *lateness)
 {
-	cachessd_histogram_merge(&control->lateness, lateness);
-	if (control->reset) {
+	cachessd_histogram_merge(&call->lateness, lateness);
+	if (call->reset) {
 		memset(lateness, 0, sizeof(*lateness));
 	}
 }
@@ -163,12 +153,12 @@ collect_lateness(struct control *control, struct cachessd_histogram *lateness)
 static void
 collect_channel(struct spdk_io_channel_iter *iter)
 {
-	struct drive_channel *channel =
+	struct namespace_channel *channel =
 		spdk_io_channel_get_ctx(spdk_io_channel_iter_get_channel(iter));
-	struct control *control = spdk_io_channel_iter_get_ctx(iter);
+	struct call *call = spdk_io_channel_iter_get_ctx(iter);
 
-	collect_lateness(control, &channel->lateness);
-	if (control->reset) {
+	collect_lateness(call, &channel->lateness);
+	if (call->reset) {
 		channel->metered_late_ns = 0;
 	}
 	spdk_for_each_channel_continue(iter, 0);
@@ -177,20 +167,20 @@ collect_channel(struct spdk_io_channel_iter *iter)
 static void
 on_collected(struct spdk_io_channel_iter *iter, int status)
 {
-	struct control *control = spdk_io_channel_iter_get_ctx(iter);
+	struct call *call = spdk_io_channel_iter_get_ctx(iter);
 
-	spdk_thread_send_msg(control->drive->owner, write_stats, control);
+	spdk_thread_send_msg(call->controller->owner, write_stats, call);
 }
 
 static void
 on_hosts_listed(void *arg)
 {
-	struct control *control = arg;
+	struct call *call = arg;
 
-	pthread_mutex_lock(&control->drive->lock);
-	collect_lateness(control, &control->drive->retired_lateness);
-	pthread_mutex_unlock(&control->drive->lock);
-	spdk_for_each_channel(control->drive, collect_channel, control, on_collected);
+	pthread_mutex_lock(&call->ns->lock);
+	collect_lateness(call, &call->ns->retired_lateness);
+	pthread_mutex_unlock(&call->ns->lock);
+	spdk_for_each_channel(call->ns, collect_channel, call, on_collected);
 }
 
 int
@@ -198,38 +188,36 @@ bdev_cachessd_get_stats(const char *name, bool reset,
 			struct spdk_json_write_ctx *(*begin)(void *arg), bdev_cachessd_done_fn done,
 			void *arg, struct cachessd_error *error)
 {
-	struct control *control;
-	int rc = control_open(name, done, arg, &control, error);
+	struct call *call;
+	int rc = call_open(name, done, arg, &call, error);
 
 	if (rc != 0) {
 		return rc;
 	}
-	control->reset = reset;
-	control->json = begin(arg);
-	nvme_host_list_fill(&control->hosts, &control->drive->bdev, on_hosts_listed, control);
+	call->reset = reset;
+	call->json = begin(arg);
+	nvme_host_list_fill(&call->hosts, &call->ns->bdev, on_hosts_listed, call);
 	return 0;
 }
 
 static void
 start_meter(void *arg)
 {
-	struct control *control = arg;
+	struct call *call = arg;
 
-	if (control->drive->meter == NULL) {
-		meter_start(control->drive);
-	}
-	spdk_thread_send_msg(spdk_thread_get_app_thread(), control_close, control);
+	limit_meter_start(call->ns);
+	spdk_thread_send_msg(spdk_thread_get_app_thread(), call_close, call);
 }
 
 int
-bdev_cachessd_start_meter(const char *name, bdev_cachessd_done_fn done, void *arg,
-			  struct cachessd_error *error)
+management_start_meter(const char *name, bdev_cachessd_done_fn done, void *arg,
+		       struct cachessd_error *error)
 {
-	struct control *control;
-	int rc = control_open(name, done, arg, &control, error);
+	struct call *call;
+	int rc = call_open(name, done, arg, &call, error);
 
 	if (rc == 0) {
-		spdk_thread_send_msg(control->drive->owner, start_meter, control);
+		spdk_thread_send_msg(call->controller->owner, start_meter, call);
 	}
 	return rc;
 }
@@ -237,70 +225,62 @@ bdev_cachessd_start_meter(const char *name, bdev_cachessd_done_fn done, void *ar
 static void
 read_lifetime(void *arg)
 {
-	struct control *control = arg;
+	struct call *call = arg;
 
-	catch_up(control->drive);
-	cachessd_device_lifetime(control->drive->model, control->lifetime);
-	spdk_thread_send_msg(spdk_thread_get_app_thread(), control_close, control);
+	controller_catch_up(call->controller);
+	cachessd_device_lifetime(call->controller->model, call->lifetime);
+	spdk_thread_send_msg(spdk_thread_get_app_thread(), call_close, call);
 }
 
 int
 bdev_cachessd_get_lifetime(const char *name, struct cachessd_lifetime *lifetime,
 			   bdev_cachessd_done_fn done, void *arg, struct cachessd_error *error)
 {
-	struct control *control;
-	int rc = control_open(name, done, arg, &control, error);
+	struct call *call;
+	int rc = call_open(name, done, arg, &call, error);
 
 	if (rc == 0) {
-		control->lifetime = lifetime;
-		spdk_thread_send_msg(control->drive->owner, read_lifetime, control);
+		call->lifetime = lifetime;
+		spdk_thread_send_msg(call->controller->owner, read_lifetime, call);
 	}
 	return rc;
 }
 
 static int
-reconfigure(struct control *control)
+reconfigure(struct call *call)
 {
-	struct drive *drive = control->drive;
-	struct cachessd_error *error = &control->error;
-	uint64_t now_ns;
-	int rc;
+	struct controller *controller = call->controller;
+	struct cachessd_error *error = &call->error;
 
-	control->config = cachessd_config_copy(cachessd_device_config(drive->model));
-	if (control->config == NULL) {
+	call->config = cachessd_config_copy(cachessd_device_config(controller->model));
+	if (call->config == NULL) {
 		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
 	}
-	if (control->edit(control->arg, control->config, error) != 0 ||
-	    drive_check_online(control->config, error) != 0) {
+	if (call->edit(call->arg, call->config, error) != 0) {
 		return -EINVAL;
 	}
-	now_ns = catch_up(drive);
-	rc = cachessd_device_reconfigure(drive->model, control->config, now_ns, error);
-	if (rc == 0 && drive->recorder != NULL) {
-		recorder_add_change(drive->recorder, now_ns, control->config);
-	}
-	return rc;
+	return controller_reconfigure(controller, call->config, error);
 }
 
 static void
 apply_options(void *arg)
 {
-	struct control *control = arg;
+	struct call *call = arg;
 
-	control->rc = reconfigure(control);
-	spdk_thread_send_msg(spdk_thread_get_app_thread(), control_close, control);
+	call->rc = reconfigure(call);
+	spdk_thread_send_msg(spdk_thread_get_app_thread(), call_close, call);
 }
 
 int
 bdev_cachessd_set_options(const char *name, bdev_cachessd_edit_fn edit, bdev_cachessd_done_fn done,
 			  void *arg, struct cachessd_error *error)
 {
-	struct control *control;
-	int rc = control_open(name, done, arg, &control, error);
+	struct call *call;
+	int rc = call_open(name, done, arg, &call, error);
 
 	if (rc == 0) {
-		control->edit = edit;
-		spdk_thread_send_msg(control->drive->owner, apply_options, control);
+		call->edit = edit;
+		spdk_thread_send_msg(call->controller->owner, apply_options, call);
 	}
 	return rc;
 }
@@ -308,67 +288,60 @@ bdev_cachessd_set_options(const char *name, bdev_cachessd_edit_fn edit, bdev_cac
 static void
 power_on(void *arg)
 {
-	struct control *control = arg;
+	struct call *call = arg;
 
-	control->drive->power_cuts--;
-	spdk_thread_send_msg(spdk_thread_get_app_thread(), control_close, control);
+	call->controller->power_cuts--;
+	spdk_thread_send_msg(spdk_thread_get_app_thread(), call_close, call);
 }
 
 static void
 on_hosts_stopped(void *arg)
 {
-	struct control *control = arg;
+	struct call *call = arg;
 
-	spdk_thread_send_msg(control->drive->owner, power_on, control);
+	spdk_thread_send_msg(call->controller->owner, power_on, call);
 }
 
 static void
 stop_hosts(void *arg)
 {
-	struct control *control = arg;
+	struct call *call = arg;
 
-	nvme_stop_hosts(&control->drive->bdev, on_hosts_stopped, control);
+	nvme_stop_hosts(&call->ns->bdev, on_hosts_stopped, call);
 }
 
 /* It stays off until the hosts have stopped, or their next flush would vouch for lost writes. */
 static void
 power_off(void *arg)
 {
-	struct control *control = arg;
-	struct drive *drive = control->drive;
-	uint64_t now_ns = catch_up(drive);
+	struct call *call = arg;
+	struct controller *controller = call->controller;
 
-	drive->power_cuts++;
-	if (control->safe) {
-		cachessd_device_power_cycle(drive->model, now_ns);
-	} else {
-		cachessd_device_power_cut(drive->model, now_ns);
-	}
-	if (drive->overlay != NULL) {
+	controller->power_cuts++;
+	controller_cut_power(controller, call->after_shutdown, controller_catch_up(controller));
+	if (controller->has_overlays) {
+		struct namespace_bdev *ns;
+
 		/* Reads that the model has finished must not see the store as the cut leaves it. */
-		drive->polled = false;
-		drive_owner_poll(drive);
-		overlay_cut(drive->overlay);
+		controller->polled = false;
+		io_owner_poll(controller);
+		TAILQ_FOREACH (ns, &controller->namespaces, sibling) {
+			overlay_cut(ns->overlay);
+		}
 	}
-	if (drive->recorder != NULL) {
-		recorder_add_control(drive->recorder,
-				     control->safe ? CACHESSD_RECORD_POWER_CYCLE
-						   : CACHESSD_RECORD_POWER_CUT,
-				     now_ns);
-	}
-	spdk_thread_send_msg(spdk_thread_get_app_thread(), stop_hosts, control);
+	spdk_thread_send_msg(spdk_thread_get_app_thread(), stop_hosts, call);
 }
 
 int
 bdev_cachessd_power_cut(const char *name, bdev_cachessd_done_fn done, void *arg,
 			struct cachessd_error *error)
 {
-	struct control *control;
-	int rc = control_open(name, done, arg, &control, error);
+	struct call *call;
+	int rc = call_open(name, done, arg, &call, error);
 
 	if (rc == 0) {
-		control->safe = nvme_hosts_have_shut_down(&control->drive->bdev);
-		spdk_thread_send_msg(control->drive->owner, power_off, control);
+		call->after_shutdown = nvme_hosts_have_shut_down(&call->ns->bdev);
+		spdk_thread_send_msg(call->controller->owner, power_off, call);
 	}
 	return rc;
 }

@@ -1,103 +1,204 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Putting a drive together from a model and the store that was asked for. */
+#include "namespace.h"
 
-#include "controller.h"
-#include "drive_file.h"
+#include "io.h"
 
 #include "spdk/string.h"
 
-int
-bdev_cachessd_inherit(const char *store, const char *base_bdev, struct cachessd_config *config,
-		      struct cachessd_error *error)
-{
-	const struct spdk_bdev *base = base_bdev == NULL ? NULL : spdk_bdev_get_by_name(base_bdev);
-	char settings[96];
+static TAILQ_HEAD(, namespace_bdev) g_namespaces = TAILQ_HEAD_INITIALIZER(g_namespaces);
 
-	if (cachessd_drive_file_path(store) != NULL && cachessd_config_preset(config) == NULL) {
-		return cachessd_drive_file_read_config(cachessd_drive_file_path(store), config,
-						       error);
+static void
+on_channels_gone(void *io_device)
+{
+	struct namespace_bdev *ns = io_device;
+
+	ns->on_removed(ns->removed_arg);
+}
+
+static int
+namespace_destruct(void *ctx)
+{
+	struct namespace_bdev *ns = ctx;
+
+	TAILQ_REMOVE(&g_namespaces, ns, link);
+	spdk_io_device_unregister(ns, on_channels_gone);
+	return 1; /* finishes later */
+}
+
+static bool
+namespace_io_type_supported(void *ctx, enum spdk_bdev_io_type type)
+{
+	switch (type) {
+	case SPDK_BDEV_IO_TYPE_READ:
+	case SPDK_BDEV_IO_TYPE_WRITE:
+	case SPDK_BDEV_IO_TYPE_FLUSH:
+	case SPDK_BDEV_IO_TYPE_UNMAP:
+	case SPDK_BDEV_IO_TYPE_WRITE_ZEROES:
+	case SPDK_BDEV_IO_TYPE_RESET:
+	case SPDK_BDEV_IO_TYPE_ABORT:
+		return true;
+	default:
+		return false;
 	}
-	if (base == NULL) {
-		return 0;
-	}
-	/* Whole mebibytes suit any unit. */
-	snprintf(settings, sizeof(settings), "capacity=%" PRIu64 "MiB block_size=%u",
-		 spdk_max(base->blockcnt * base->blocklen >> 20, 1U),
-		 base->blocklen == 512 ? 512 : 4096);
-	return cachessd_config_assign_all(config, CACHESSD_LAYER_DEFAULT, settings, error);
+}
+
+static struct spdk_io_channel *
+namespace_get_io_channel(void *ctx)
+{
+	return spdk_get_io_channel(ctx);
 }
 
 static void
-describe_bdev(struct drive *drive, const uint8_t uuid[CACHESSD_UUID_BYTES])
+write_setting(void *w, const char *key, const char *value)
 {
-	const struct cachessd_device_info *info = cachessd_device_info(drive->model);
-	struct spdk_bdev *bdev = &drive->bdev;
+	spdk_json_write_named_string(w, key, value);
+}
 
-	bdev->product_name = "cachessd";
+static void
+write_layer(struct spdk_json_write_ctx *w, const char *name, const struct cachessd_config *config,
+	    enum cachessd_layer layer)
+{
+	spdk_json_write_named_object_begin(w, name);
+	cachessd_config_each_given(config, layer, write_setting, w);
+	spdk_json_write_object_end(w);
+}
+
+/* A recording is left out: it belongs to one run. */
+static void
+namespace_write_config_json(struct spdk_bdev *bdev, struct spdk_json_write_ctx *w)
+{
+	const struct namespace_bdev *ns = bdev->ctxt;
+	const struct cachessd_config *config = ns->controller->config;
+
+	spdk_json_write_object_begin(w);
+	spdk_json_write_named_string(w, "method", "bdev_cachessd_create");
+	spdk_json_write_named_object_begin(w, "params");
+	spdk_json_write_named_string(w, "name", bdev->name);
+	spdk_json_write_named_uuid(w, "uuid", &bdev->uuid);
+	if (ns->base_name != NULL) {
+		spdk_json_write_named_string(w, "base_bdev", ns->base_name);
+	} else {
+		spdk_json_write_named_string(w, "store", ns->store_name);
+	}
+	spdk_json_write_named_array_begin(w, "plugins");
+	for (size_t i = 0; cachessd_plugin_at(config, i) != NULL; i++) {
+		spdk_json_write_string(w, cachessd_plugin_at(config, i));
+	}
+	spdk_json_write_array_end(w);
+	if (cachessd_config_preset(config) != NULL) {
+		spdk_json_write_named_string(w, "preset", cachessd_config_preset(config));
+	}
+	if (cachessd_config_scheme(config) != NULL) {
+		spdk_json_write_named_string(w, "scheme", cachessd_config_scheme(config));
+	}
+	write_layer(w, "file_options", config, CACHESSD_LAYER_FILE);
+	write_layer(w, "options", config, CACHESSD_LAYER_SET);
+	spdk_json_write_object_end(w);
+	spdk_json_write_object_end(w);
+}
+
+static const struct spdk_bdev_fn_table g_fn_table = {
+	.destruct = namespace_destruct,
+	.submit_request = io_submit_request,
+	.io_type_supported = namespace_io_type_supported,
+	.get_io_channel = namespace_get_io_channel,
+	.write_config_json = namespace_write_config_json,
+};
+
+struct namespace_bdev *
+namespace_find(const char *name, struct cachessd_error *error)
+{
+	struct namespace_bdev *ns = TAILQ_FIRST(&g_namespaces);
+
+	if (ns == NULL) {
+		cachessd_error_set(error,
+				   "there is no cachessd bdev; bdev_cachessd_create makes one");
+		return NULL;
+	}
+	if (name == NULL && TAILQ_NEXT(ns, link) == NULL) {
+		return ns;
+	}
+	if (name == NULL) {
+		cachessd_error_set(
+			error,
+			"there are several drives; give --bdev NAME (name, in an RPC) with one of");
+	} else {
+		cachessd_error_set(error, "name: '%s' is not a cachessd bdev; use one of", name);
+	}
+	TAILQ_FOREACH (ns, &g_namespaces, link) {
+		if (name != NULL && strcmp(ns->bdev.name, name) == 0) {
+			break;
+		}
+		cachessd_error_append(error, " %s", ns->bdev.name);
+	}
+	return ns;
+}
+
+struct namespace_bdev *
+namespace_create(struct controller *controller, const char *name, struct spdk_bdev_module *module)
+{
+	struct namespace_bdev *ns = calloc(1, sizeof(*ns));
+
+	if (ns == NULL || (ns->bdev.name = strdup(name)) == NULL) {
+		free(ns);
+		return NULL;
+	}
+	ns->bdev.product_name = "cachessd";
+	ns->bdev.module = module;
+	ns->bdev.fn_table = &g_fn_table;
+	ns->bdev.ctxt = ns;
+	ns->controller = controller;
+	pthread_mutex_init(&ns->lock, NULL);
+	TAILQ_INSERT_TAIL(&controller->namespaces, ns, sibling);
+	return ns;
+}
+
+/* A drive's file has its own UUID. */
+void
+namespace_describe(struct namespace_bdev *ns, const struct spdk_uuid *uuid)
+{
+	const struct cachessd_device_info *info = cachessd_device_info(ns->controller->model);
+	const struct cachessd_drive_file *file = ns->controller->file;
+	struct spdk_bdev *bdev = &ns->bdev;
+
 	bdev->blocklen = info->block_bytes;
 	bdev->blockcnt = info->capacity_bytes / info->block_bytes;
 	bdev->write_cache = info->volatile_buffer;
 	bdev->preferred_write_granularity = info->unit_bytes / info->block_bytes;
 	bdev->preferred_unmap_granularity = bdev->preferred_write_granularity;
-	memcpy(bdev->uuid.u.raw, uuid, CACHESSD_UUID_BYTES);
-}
-
-static int
-open_file(struct drive *drive, const struct bdev_cachessd_opts *opts, struct cachessd_error *error)
-{
-	int rc = cachessd_drive_file_open(cachessd_drive_file_path(opts->store), drive->config,
-					  opts->uuid.u.raw, &drive->file, &drive->model, error);
-
-	if (rc != 0) {
-		return rc;
-	}
-	describe_bdev(drive, drive->file->saved.uuid);
-	drive->store_name = spdk_sprintf_alloc("file:%s", drive->file->path);
-	return file_store_create(drive->file->fd, &drive->store, error);
-}
-
-static int
-open_other(struct drive *drive, const struct bdev_cachessd_opts *opts, struct cachessd_error *error)
-{
-	const char *store = opts->store == NULL ? "ram" : opts->store;
-	int rc;
-
-	if (strcmp(store, "ram") != 0 && strcmp(store, "none") != 0) {
-		return CACHESSD_FAIL(error, -EINVAL,
-				     "store: '%s' is unknown; use ram, none or file:PATH", store);
-	}
-	rc = cachessd_device_create(drive->config, &drive->model, error);
-	if (rc != 0) {
-		return rc;
-	}
-	describe_bdev(drive, opts->uuid.u.raw);
-	if (opts->base_bdev != NULL) {
-		drive->base_name = strdup(opts->base_bdev);
-		return 0;
-	}
-	drive->store_name = strdup(store);
-	if (strcmp(store, "none") == 0) {
-		return none_store_create(&drive->store, error);
-	}
-	return ram_store_create(cachessd_device_info(drive->model)->capacity_bytes, &drive->store,
-				error);
+	memcpy(bdev->uuid.u.raw, file != NULL ? file->saved.uuid : uuid->u.raw,
+	       CACHESSD_UUID_BYTES);
 }
 
 int
-drive_open_storage(struct drive *drive, const struct bdev_cachessd_opts *opts,
+namespace_register(struct namespace_bdev *ns, spdk_msg_fn on_removed, void *arg,
 		   struct cachessd_error *error)
 {
 	int rc;
 
-	if (opts->store != NULL && opts->base_bdev != NULL) {
-		return CACHESSD_FAIL(error, -EINVAL,
-				     "store and base_bdev both say where the data goes; give one");
+	ns->on_removed = on_removed;
+	ns->removed_arg = arg;
+	spdk_io_device_register(ns, io_channel_create, io_channel_destroy,
+				sizeof(struct namespace_channel), ns->bdev.name);
+	rc = spdk_bdev_register(&ns->bdev);
+	if (rc != 0) {
+		spdk_io_device_unregister(ns, NULL);
+		return CACHESSD_FAIL(error, rc,
+				     "cannot register %s (%s); its name and uuid must be new",
+				     ns->bdev.name, spdk_strerror(-rc));
 	}
-	rc = cachessd_drive_file_path(opts->store) != NULL ? open_file(drive, opts, error)
-							   : open_other(drive, opts, error);
-	if (rc == 0 && drive->store_name == NULL && drive->base_name == NULL) {
-		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
-	}
-	return rc;
+	TAILQ_INSERT_TAIL(&g_namespaces, ns, link);
+	return 0;
+}
+
+void
+namespace_free(struct namespace_bdev *ns)
+{
+	TAILQ_REMOVE(&ns->controller->namespaces, ns, sibling);
+	pthread_mutex_destroy(&ns->lock);
+	free(ns->store_name);
+	free(ns->base_name);
+	free(ns->bdev.name);
+	free(ns);
 }

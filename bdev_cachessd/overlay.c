@@ -38,8 +38,9 @@ struct version {
 TAILQ_HEAD(versions, version);
 
 struct overlay {
+	struct cachessd_device *model;
 	uint32_t unit_bytes;
-	void (*deliver)(struct drive_io *io);
+	void (*deliver)(struct host_io *io);
 	struct store_channel store;
 	STAILQ_HEAD(, overlay_job) jobs;
 	uint32_t running;
@@ -87,7 +88,7 @@ take_run(uint64_t *mask, size_t *length)
 
 /* Do to the version's sectors in `mask` what the I/O does: read, write or zero them. */
 static void
-apply(const struct overlay *overlay, struct version *version, const struct drive_io *io,
+apply(const struct overlay *overlay, struct version *version, const struct host_io *io,
       uint64_t mask)
 {
 	while (mask != 0) {
@@ -113,7 +114,7 @@ apply(const struct overlay *overlay, struct version *version, const struct drive
 }
 
 static void
-apply_to_unit(struct overlay *overlay, const struct drive_io *io, uint32_t unit)
+apply_to_unit(struct overlay *overlay, const struct host_io *io, uint32_t unit)
 {
 	struct version *version;
 
@@ -175,7 +176,7 @@ on_written(void *arg, const struct cachessd_request *request, uint32_t unit)
 		return;
 	}
 	version->mask |= mask;
-	apply(arg, version, SPDK_CONTAINEROF(request, struct drive_io, request), mask);
+	apply(arg, version, SPDK_CONTAINEROF(request, struct host_io, request), mask);
 }
 
 static void
@@ -253,7 +254,7 @@ on_durable(void *arg, uint32_t unit, uint64_t serial)
 static void
 on_io_stored(struct store_io *store_io, int status)
 {
-	struct drive_io *io = SPDK_CONTAINEROF(store_io, struct drive_io, job.store);
+	struct host_io *io = SPDK_CONTAINEROF(store_io, struct host_io, job.store);
 	const struct cachessd_request *request = &io->request;
 	struct overlay *overlay = io->job.overlay;
 
@@ -275,17 +276,17 @@ on_io_stored(struct store_io *store_io, int status)
 }
 
 static bool
-needs_store(const struct overlay *overlay, struct drive_io *io)
+needs_store(const struct overlay *overlay, struct host_io *io)
 {
 	if (op_zeroes(io->request.op)) {
-		return drive_fit_trim(io);
+		return host_io_fit_trim(io, overlay->unit_bytes);
 	}
 	return io->request.status == 0 &&
 	       (io->job.store.op != CACHESSD_OP_WRITE || overlay->backlog >= MAX_BACKLOG);
 }
 
 void
-overlay_finish(struct overlay *overlay, struct drive_io *io)
+overlay_finish(struct overlay *overlay, struct host_io *io)
 {
 	struct overlay_job *job = &io->job;
 
@@ -332,7 +333,7 @@ store_version(struct overlay *overlay, struct version *version)
 
 /* The model has let go of the units that it covers whole, but not of those at its ends. */
 static void
-start_trim(struct overlay *overlay, struct drive_io *io)
+start_trim(struct overlay *overlay, struct host_io *io)
 {
 	if (io->request.status == 0) {
 		apply_to_unit(overlay, io, io->request.first_unit);
@@ -357,7 +358,7 @@ start_next(struct overlay *overlay)
 	}
 	STAILQ_REMOVE_HEAD(&overlay->jobs, link);
 	if (op_zeroes(job->store.op)) {
-		start_trim(overlay, SPDK_CONTAINEROF(job, struct drive_io, job));
+		start_trim(overlay, SPDK_CONTAINEROF(job, struct host_io, job));
 		return true;
 	}
 	overlay->running++;
@@ -454,7 +455,8 @@ reach_store(struct overlay *overlay, struct store *store, struct cachessd_error 
 }
 
 int
-overlay_create(struct drive *drive, void (*deliver)(struct drive_io *io), struct overlay **made,
+overlay_create(struct cachessd_device *model, struct store *store,
+	       void (*deliver)(struct host_io *io), struct overlay **made,
 	       struct cachessd_error *error)
 {
 	struct overlay *overlay = calloc(1, sizeof(*overlay));
@@ -463,20 +465,21 @@ overlay_create(struct drive *drive, void (*deliver)(struct drive_io *io), struct
 	if (overlay == NULL) {
 		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
 	}
-	overlay->unit_bytes = cachessd_device_info(drive->model)->unit_bytes;
+	overlay->unit_bytes = cachessd_device_info(model)->unit_bytes;
+	overlay->model = model;
 	overlay->deliver = deliver;
 	STAILQ_INIT(&overlay->jobs);
 	TAILQ_INIT(&overlay->spares);
 	for (uint32_t i = 0; i < BUCKETS; i++) {
 		TAILQ_INIT(&overlay->buckets[i]);
 	}
-	rc = reach_store(overlay, drive->store, error);
+	rc = reach_store(overlay, store, error);
 	if (rc != 0) {
 		overlay_destroy(overlay);
 		return rc;
 	}
-	cachessd_device_observe(drive->model, &(struct cachessd_observer){overlay, on_written,
-									  on_captured, on_durable});
+	cachessd_device_observe(
+		model, &(struct cachessd_observer){overlay, on_written, on_captured, on_durable});
 	*made = overlay;
 	return 0;
 }
@@ -486,6 +489,7 @@ overlay_destroy(struct overlay *overlay)
 {
 	struct version *version, *next;
 
+	cachessd_device_observe(overlay->model, NULL);
 	TAILQ_FOREACH_SAFE (version, &overlay->spares, link, next) {
 		free(version);
 	}

@@ -3,24 +3,27 @@
 /*
  * With a volatile buffer, written data waits here and reaches the store only when the model says
  * that it is on flash, so a power cut loses exactly what the modelled buffer would. All of it
- * runs on the drive's owner, in the model's order.
+ * runs on the model's owner, in the model's order.
  */
 
 #ifndef BDEV_CACHESSD_OVERLAY_H
 #define BDEV_CACHESSD_OVERLAY_H
 
-#include "controller.h"
+#include "host_io.h"
 
-/* Put an overlay on the drive's model and store. `deliver` hears of each finished I/O. */
-int overlay_create(struct drive *drive, void (*deliver)(struct drive_io *io),
-		   struct overlay **overlay, struct cachessd_error *error);
+#include "cachessd/device.h"
+
+/* Put an overlay on `store`, as the model's observer. `deliver` hears of each finished I/O. */
+int overlay_create(struct cachessd_device *model, struct store *store,
+		   void (*deliver)(struct host_io *io), struct overlay **overlay,
+		   struct cachessd_error *error);
 
 /* These two, like the above, run on the owner's own thread. */
 bool overlay_poll(struct overlay *overlay);
 void overlay_destroy(struct overlay *overlay);
 
 /* Do the store's part of an I/O that the model has finished. */
-void overlay_finish(struct overlay *overlay, struct drive_io *io);
+void overlay_finish(struct overlay *overlay, struct host_io *io);
 
 /* Forget what is not on flash, and fail the I/O that is here. */
 void overlay_cut(struct overlay *overlay);

@@ -11,7 +11,7 @@
 
 #include "idle.h"
 
-#include "../../bdev_cachessd/activity.h"
+#include "../../bdev_cachessd/bdev_cachessd.h"
 
 #include "spdk/env.h"
 #include "spdk/thread.h"

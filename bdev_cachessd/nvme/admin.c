@@ -2,6 +2,8 @@
 
 #include "admin.h"
 
+#include "hooks.h"
+
 #include "spdk/log.h"
 
 static void
@@ -27,47 +29,4 @@ nvme_admin_init(void)
 	spdk_nvmf_set_custom_admin_cmd_hdlr(SPDK_NVME_OPC_SET_FEATURES, nvme_set_features);
 	spdk_nvmf_set_custom_admin_cmd_hdlr(SPDK_NVME_OPC_GET_LOG_PAGE, nvme_get_log_page);
 	spdk_nvmf_set_custom_admin_cmd_hdlr(SPDK_NVME_OPC_FORMAT_NVM, nvme_format);
-}
-
-bool
-nvme_is_pcie(const struct spdk_nvmf_request *req)
-{
-	return req->qpair->transport->ops->type == SPDK_NVME_TRANSPORT_VFIOUSER;
-}
-
-void
-nvme_stock_controller(struct spdk_nvmf_request *req, struct spdk_nvme_ctrlr_data *data)
-{
-	memset(data, 0, sizeof(*data));
-	spdk_nvmf_ctrlr_identify_ctrlr(spdk_nvmf_request_get_ctrlr(req), data);
-}
-
-bool
-nvme_has_reservations(struct spdk_nvmf_request *req)
-{
-	struct spdk_nvme_ctrlr_data data;
-
-	nvme_stock_controller(req, &data);
-	return data.oncs.reservs;
-}
-
-int
-nvme_fail(struct spdk_nvmf_request *req)
-{
-	struct spdk_nvme_status *status = &spdk_nvmf_request_get_response(req)->status;
-
-	status->sct = SPDK_NVME_SCT_GENERIC;
-	status->sc = SPDK_NVME_SC_INTERNAL_DEVICE_ERROR;
-	return SPDK_NVMF_REQUEST_EXEC_STATUS_COMPLETE;
-}
-
-int
-nvme_refuse(struct spdk_nvmf_request *req, enum spdk_nvme_status_code_type type, int code)
-{
-	struct spdk_nvme_status *status = &spdk_nvmf_request_get_response(req)->status;
-
-	status->sct = type;
-	status->sc = code;
-	status->dnr = 1;
-	return SPDK_NVMF_REQUEST_EXEC_STATUS_COMPLETE;
 }

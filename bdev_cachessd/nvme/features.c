@@ -5,7 +5,7 @@
  * Select can ask for, and refuses the changes that SPDK would accept and not make.
  */
 
-#include "admin.h"
+#include "hooks.h"
 
 #define FABRICS_KEEP_ALIVE_MS 120000
 

@@ -2,7 +2,7 @@
 
 /* Format NVM: a trim of each namespace that it names, and a flush to make that last. */
 
-#include "admin.h"
+#include "hooks.h"
 
 struct format {
 	struct spdk_nvmf_request *req;

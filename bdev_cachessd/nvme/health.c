@@ -6,7 +6,7 @@
  */
 
 #include "../bdev_cachessd.h"
-#include "admin.h"
+#include "hooks.h"
 #include "stack.h"
 
 #include "spdk/endian.h"
@@ -180,7 +180,7 @@ exposes(struct spdk_bdev *top, struct spdk_bdev *drive)
 static bool
 is_asked_for(const struct query *query, struct spdk_bdev *bdev)
 {
-	for (size_t i = 0; nvme_is_drive(bdev) && i < query->count; i++) {
+	for (size_t i = 0; stack_is_drive(bdev) && i < query->count; i++) {
 		if (exposes(query->namespaces[i], bdev)) {
 			return true;
 		}

@@ -2,8 +2,9 @@
 
 /* Identify: SPDK's answers, corrected to claim what the drive does and no more. */
 
-#include "../controller.h"
-#include "admin.h"
+#include "../namespace.h"
+#include "hooks.h"
+#include "stack.h"
 
 #include "spdk/pci_ids.h"
 #include "spdk/string.h"
@@ -90,7 +91,7 @@ identify_command_set(struct spdk_nvmf_request *req)
 static void
 identify_namespace(struct spdk_nvmf_request *req, const struct nvme_namespace *ns)
 {
-	const struct drive *drive = nvme_is_drive(ns->bdev) ? ns->bdev->ctxt : NULL;
+	const struct namespace_bdev *drive = stack_is_drive(ns->bdev) ? ns->bdev->ctxt : NULL;
 	struct spdk_nvme_ns_data data = {0};
 
 	spdk_nvmf_ctrlr_identify_ns(spdk_nvmf_request_get_ctrlr(req),
@@ -103,7 +104,7 @@ identify_namespace(struct spdk_nvmf_request *req, const struct nvme_namespace *n
 	data.nsfeat.ns_atomic_write_unit = 0;
 	data.nawupf = 0;
 	/* A store that keeps nothing returns junk, and so may a bdev above the drive. */
-	if (drive != NULL && drive->store->ops->poll != NULL) {
+	if (drive != NULL && store_keeps_data(drive->store)) {
 		data.dlfeat.bits.read_value = SPDK_NVME_DEALLOC_READ_00;
 	}
 	if (!nvme_has_reservations(req)) {

@@ -2,28 +2,9 @@
 
 /* Get Log Page, and the pages that list what is supported. */
 
-#include "admin.h"
+#include "hooks.h"
 
-#define OFFSET_IS_AN_INDEX (1U << 23) /* in dword 14 */
-#define OPCODE_CANCEL 0x18	      /* which only Ceph's fork of SPDK names */
-
-/* SPDK has zeroed the buffer. */
-int
-nvme_send_page(struct spdk_nvmf_request *req, void *page, size_t bytes)
-{
-	const struct spdk_nvme_cmd *cmd = spdk_nvmf_request_get_cmd(req);
-	uint64_t offset = (uint64_t)cmd->cdw13 << 32 | cmd->cdw12;
-	uint64_t length = 4 * (((uint64_t)cmd->cdw11_bits.get_log_page.numdu << 16) +
-			       cmd->cdw10_bits.get_log_page.numdl + 1);
-
-	if (req->iovcnt == 0 || length > req->length || offset % 4 != 0 || offset >= bytes ||
-	    (cmd->cdw14 & OFFSET_IS_AN_INDEX) != 0) {
-		return nvme_refuse(req, SPDK_NVME_SCT_GENERIC, SPDK_NVME_SC_INVALID_FIELD);
-	}
-	spdk_nvmf_request_copy_from_buf(req, (char *)page + offset,
-					spdk_min(length, bytes - offset));
-	return SPDK_NVMF_REQUEST_EXEC_STATUS_COMPLETE;
-}
+#define OPCODE_CANCEL 0x18 /* which only Ceph's fork of SPDK names */
 
 static void
 list_logs(struct spdk_nvmf_request *req, struct spdk_nvme_supported_log_pages *page)

@@ -8,7 +8,7 @@
 
 #include "stack.h"
 
-#include "../controller.h"
+#include "../namespace.h"
 
 #include "spdk/log.h"
 
@@ -18,8 +18,8 @@ struct descent {
 	const struct descent *above;
 };
 
-static bool
-is_drive(const struct spdk_bdev *bdev)
+bool
+stack_is_drive(const struct spdk_bdev *bdev)
 {
 	return strcmp(spdk_bdev_get_module_name(bdev), "cachessd") == 0;
 }
@@ -101,8 +101,8 @@ leads_to(const struct descent *descent, const struct spdk_bdev *bottom)
 	if (descent->bdev == bottom) {
 		return true;
 	}
-	if (is_drive(descent->bdev)) {
-		const struct drive *drive = descent->bdev->ctxt;
+	if (stack_is_drive(descent->bdev)) {
+		const struct namespace_bdev *drive = descent->bdev->ctxt;
 
 		return name_leads_to(descent, drive->base_name, bottom);
 	}
@@ -120,7 +120,7 @@ stack_next_drive(struct spdk_bdev *top, struct spdk_bdev *previous)
 {
 	struct spdk_bdev *bdev = previous == NULL ? spdk_bdev_first() : spdk_bdev_next(previous);
 
-	while (bdev != NULL && !(is_drive(bdev) && stack_rests_on(top, bdev))) {
+	while (bdev != NULL && !(stack_is_drive(bdev) && stack_rests_on(top, bdev))) {
 		bdev = spdk_bdev_next(bdev);
 	}
 	return bdev;

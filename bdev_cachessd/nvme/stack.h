@@ -7,6 +7,9 @@
 
 #include "spdk/bdev.h"
 
+/* Whether it is a cachessd bdev. This one runs on any thread. */
+bool stack_is_drive(const struct spdk_bdev *bdev);
+
 /* Whether `top` is `bottom`, or keeps its data there through any number of bdevs. */
 bool stack_rests_on(struct spdk_bdev *top, const struct spdk_bdev *bottom);
 

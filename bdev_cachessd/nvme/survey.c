@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Which namespaces are ours: the drives, and the bdevs that are stacked on them. Only the app
- * thread can see what a bdev rests on, and a hook that has gone there can no longer leave its
- * command to SPDK. So Identify, which a host sends first, makes a survey, and other hooks go by it.
+ * Only the app thread can see what a bdev rests on, and a hook that has gone there can no longer
+ * leave its command to SPDK. So Identify, which a host sends first, makes a survey, and other hooks
+ * go by it.
  */
 
-#include "admin.h"
+#include "survey.h"
+
+#include "request.h"
 #include "stack.h"
 
 /* A bdev that has been seen on a drive. It may be deleted, so it is known by its UUID. */
@@ -46,12 +48,6 @@ next_visible(struct spdk_nvmf_request *req, struct nvme_namespace *ns)
 	return false;
 }
 
-bool
-nvme_is_drive(const struct spdk_bdev *bdev)
-{
-	return strcmp(spdk_bdev_get_module_name(bdev), "cachessd") == 0;
-}
-
 /* With the lock held. */
 static struct stacked *
 find_stacked(const struct spdk_bdev *bdev)
@@ -73,7 +69,7 @@ is_ours(const struct nvme_namespace *ns)
 	const struct stacked *stacked;
 	bool on_drive;
 
-	if (nvme_is_drive(ns->bdev)) {
+	if (stack_is_drive(ns->bdev)) {
 		return true;
 	}
 	pthread_mutex_lock(&g_lock);
@@ -114,7 +110,7 @@ nvme_controller_is_ours(struct spdk_nvmf_request *req)
 static bool
 may_be_stacked(struct spdk_bdev *bdev)
 {
-	return !nvme_is_drive(bdev) &&
+	return !stack_is_drive(bdev) &&
 	       !spdk_bdev_io_type_supported(bdev, SPDK_BDEV_IO_TYPE_NVME_ADMIN);
 }
 

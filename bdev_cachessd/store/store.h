@@ -59,6 +59,12 @@ struct store {
 	atomic_int sync_error; /* of the first flush to fail; all later ones fail too */
 };
 
+static inline bool
+store_keeps_data(const struct store *store)
+{
+	return store->ops->poll != NULL;
+}
+
 int none_store_create(struct store **store, struct cachessd_error *error);
 int ram_store_create(uint64_t capacity_bytes, struct store **store, struct cachessd_error *error);
 

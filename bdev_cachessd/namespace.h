@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A namespace: the bdev that hosts see, and the store that keeps its bytes. Its time comes from its
+ * controller. These calls run on the app thread.
+ */
+
+#ifndef BDEV_CACHESSD_NAMESPACE_H
+#define BDEV_CACHESSD_NAMESPACE_H
+
+#include "controller.h"
+
+struct namespace_bdev {
+	struct spdk_bdev bdev;
+	struct controller *controller;
+	TAILQ_ENTRY(namespace_bdev) sibling; /* in the controller */
+	TAILQ_ENTRY(namespace_bdev) link;    /* among all that are registered */
+	atomic_bool examined; /* other modules have had their look, which the model does not see */
+	spdk_msg_fn on_removed;
+	void *removed_arg;
+
+	struct store *store;
+	char *store_name; /* as given, for save_config; with `base_name`, one is NULL */
+	char *base_name;
+	struct overlay *overlay; /* the owner's; over the store of a volatile buffer, or NULL */
+	bool lost_data;		 /* the store refused some of the overlay's */
+
+	pthread_mutex_t lock;
+	struct cachessd_histogram retired_lateness; /* of channels that are gone */
+};
+
+/* One thread's way to a namespace. */
+struct namespace_channel {
+	struct namespace_bdev *ns;
+	struct controller *controller;
+	struct spdk_poller *poller;
+	uint32_t outstanding;
+	bool on_owner_core;	  /* as of its last poll */
+	bool keeps_data;	  /* its store does */
+	bool stores_directly;	  /* on this thread, rather than through an overlay */
+	struct host_io *arrivals; /* since the last poll, oldest first */
+	struct host_io **arrivals_tail;
+	struct store_channel store;
+	struct inbox finished;
+	struct cachessd_histogram lateness;
+
+	/* What the limit meter last read. */
+	double metered_late_ns;
+	uint64_t metered_busy_ticks;
+};
+
+/* Add one to a controller that has yet to start. Returns NULL for want of memory. */
+struct namespace_bdev *namespace_create(struct controller *controller, const char *name,
+					struct spdk_bdev_module *module);
+
+/* Give the bdev the shape of the controller's model. This one needs no SPDK thread. */
+void namespace_describe(struct namespace_bdev *ns, const struct spdk_uuid *uuid);
+
+/*
+ * Offer one that is ready for I/O to the bdev layer. Once that has let go of it and its channels
+ * are gone, `on_removed` runs, and must lead to spdk_bdev_destruct_done().
+ */
+int namespace_register(struct namespace_bdev *ns, spdk_msg_fn on_removed, void *arg,
+		       struct cachessd_error *error);
+
+void namespace_free(struct namespace_bdev *ns);
+
+/* The registered one called `name`, or the only one for NULL. */
+struct namespace_bdev *namespace_find(const char *name, struct cachessd_error *error);
+
+#endif

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * One hook for each command, a file each; admin.c installs them. A hook runs on the admin queue's
+ * thread. A subsystem cannot pause while a command is out, so its namespaces and their bdevs last
+ * until the command is answered.
+ */
+
+#ifndef BDEV_CACHESSD_NVME_HOOKS_H
+#define BDEV_CACHESSD_NVME_HOOKS_H
+
+#include "request.h"
+#include "survey.h"
+
+/* The extended SMART page of the OCP Datacenter NVMe SSD Specification. */
+#define NVME_LOG_OCP 0xc0
+
+int nvme_identify(struct spdk_nvmf_request *req);
+int nvme_get_features(struct spdk_nvmf_request *req);
+int nvme_set_features(struct spdk_nvmf_request *req);
+int nvme_get_log_page(struct spdk_nvmf_request *req);
+int nvme_get_health(struct spdk_nvmf_request *req); /* Get Log Page, for SMART and OCP */
+int nvme_format(struct spdk_nvmf_request *req);
+
+/* The features that the controller has, and the scope of each. */
+void nvme_list_features(struct spdk_nvmf_request *req,
+			struct spdk_nvme_feature_ids_effects_log_page *page);
+
+#endif

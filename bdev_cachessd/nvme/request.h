@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What every hook needs in order to read its command and answer it. */
+
+#ifndef BDEV_CACHESSD_NVME_REQUEST_H
+#define BDEV_CACHESSD_NVME_REQUEST_H
+
+#include "spdk/nvmf_transport.h"
+
+/* What a hook returns to leave a command to SPDK. */
+#define NVME_NOT_OURS (-1)
+
+/* Whether the host is on vfio-user, and so sees a PCIe controller. */
+bool nvme_is_pcie(const struct spdk_nvmf_request *req);
+
+/* Identify Controller, as SPDK would answer it. */
+void nvme_stock_controller(struct spdk_nvmf_request *req, struct spdk_nvme_ctrlr_data *data);
+
+/* SPDK describes reservations in several places even where the controller has none. */
+bool nvme_has_reservations(struct spdk_nvmf_request *req);
+
+/* Send the part of a log page that the command asks for, and give what the hook returns. */
+int nvme_send_page(struct spdk_nvmf_request *req, void *page, size_t bytes);
+
+/* Set Internal Error, which the host may retry, and give what the hook returns. */
+int nvme_fail(struct spdk_nvmf_request *req);
+
+/* Set a status that a retry would not change, and give what the hook returns. */
+int nvme_refuse(struct spdk_nvmf_request *req, enum spdk_nvme_status_code_type type, int code);
+
+#endif

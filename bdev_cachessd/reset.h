@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A reset cancels nothing. The bdev layer holds new I/O back, and it ends when all have drained. */
+
+#ifndef BDEV_CACHESSD_RESET_H
+#define BDEV_CACHESSD_RESET_H
+
+#include "spdk/bdev_module.h"
+
+/* On a namespace's bdev. It completes `bdev_io` later. */
+void reset_start(struct spdk_bdev_io *bdev_io);
+
+#endif
