@@ -8,21 +8,12 @@
  * and the share with a neighbour requested in the same second (spatial).
  */
 
+#include "trace/pages.h"
 #include "trace/trace.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#define HOT 3
 #define WINDOW_NS NS_PER_S
-#define GROUP_PAGES 8
-
-struct page {
-	uint64_t window : 59; /* of its last request, from 2; 0 if it has had none */
-	uint64_t reads : 2;   /* up to HOT */
-	uint64_t writes : 2;
-	uint64_t has_neighbour : 1; /* in that window */
-};
 
 struct tally {
 	uint32_t page_bytes;
@@ -33,79 +24,18 @@ struct tally {
 	uint64_t last_ns;
 	uint64_t end;
 	uint64_t unaligned;
-	uint64_t visits; /* pairs of a page and a window */
-	uint64_t revisits;
-	uint64_t neighboured;
 	struct index devices;
-	struct index groups;
-	struct page (*pages)[GROUP_PAGES];
-	size_t room;
+	struct pages pages;
 	struct cachessd_histogram gaps;
 };
-
-static struct page *
-find_page(const struct tally *tally, uint64_t device, uint64_t number)
-{
-	int64_t group = index_find(&tally->groups, device, number / GROUP_PAGES);
-
-	return group < 0 ? NULL : &tally->pages[group][number % GROUP_PAGES];
-}
-
-static struct page *
-add_page(struct tally *tally, uint64_t device, uint64_t number)
-{
-	size_t known = tally->groups.count;
-	int64_t group = array_grow(&tally->pages, &tally->room, known, sizeof(*tally->pages)) != 0
-				? -1
-				: index_add(&tally->groups, device, number / GROUP_PAGES);
-
-	if (group < 0) {
-		return NULL;
-	}
-	if ((size_t)group == known) {
-		memset(tally->pages[group], 0, sizeof(*tally->pages));
-	}
-	return &tally->pages[group][number % GROUP_PAGES];
-}
-
-static void
-meet(struct tally *tally, struct page *page, struct page *neighbour)
-{
-	if (neighbour != NULL && neighbour->window == page->window) {
-		tally->neighboured += !page->has_neighbour + !neighbour->has_neighbour;
-		page->has_neighbour = neighbour->has_neighbour = true;
-	}
-}
 
 static int
 touch_pages(struct tally *tally, const struct cachessd_record *record)
 {
-	uint64_t window = (record->time_ns - tally->first_ns) / WINDOW_NS + 2;
-	uint64_t after = DIV_ROUND_UP(record->offset + record->length, tally->page_bytes);
-
-	for (uint64_t number = record->offset / tally->page_bytes; number < after; number++) {
-		struct page *page = add_page(tally, record->device, number);
-		unsigned place = number % GROUP_PAGES;
-
-		if (page == NULL) {
-			return -ENOMEM;
-		}
-		page->reads += record->op == CACHESSD_OP_READ && page->reads < HOT;
-		page->writes += record->op == CACHESSD_OP_WRITE && page->writes < HOT;
-		if (page->window == window) {
-			continue;
-		}
-		tally->visits++;
-		tally->revisits += page->window == window - 1;
-		page->window = window;
-		page->has_neighbour = false;
-		meet(tally, page,
-		     place > 0 ? page - 1 : find_page(tally, record->device, number - 1));
-		meet(tally, page,
-		     place < GROUP_PAGES - 1 ? page + 1
-					     : find_page(tally, record->device, number + 1));
-	}
-	return 0;
+	return pages_touch(&tally->pages, record->device, record->offset / tally->page_bytes,
+			   DIV_ROUND_UP(record->offset + record->length, tally->page_bytes),
+			   record->op == CACHESSD_OP_WRITE,
+			   (record->time_ns - tally->first_ns) / WINDOW_NS);
 }
 
 static int
@@ -139,28 +69,19 @@ count_request(void *arg, const struct cachessd_record *record, struct cachessd_e
 static void
 write_pages(const struct tally *tally, const struct cachessd_writer *writer)
 {
-	uint64_t all = 0, read = 0, written = 0, hot = 0, hot_read = 0, hot_written = 0;
+	const struct pages *pages = &tally->pages;
+	const struct page_counts counts = pages_count(pages);
+	uint64_t bytes = tally->page_bytes;
 
-	for (size_t i = 0; i < tally->groups.count * GROUP_PAGES; i++) {
-		const struct page *page = &tally->pages[i / GROUP_PAGES][i % GROUP_PAGES];
-		bool is_hot = page->reads + page->writes >= HOT;
-
-		all += page->window != 0;
-		read += page->reads > 0;
-		written += page->writes > 0;
-		hot += is_hot;
-		hot_read += page->reads == HOT;
-		hot_written += is_hot && page->writes > 0;
-	}
-	cachessd_write_count(writer, "page_bytes", tally->page_bytes);
-	cachessd_write_count(writer, "footprint_bytes", all * tally->page_bytes);
-	cachessd_write_count(writer, "read_footprint_bytes", read * tally->page_bytes);
-	cachessd_write_count(writer, "write_footprint_bytes", written * tally->page_bytes);
-	cachessd_write_real(writer, "hot_share", ratio(hot, all));
-	cachessd_write_real(writer, "hot_read_share", ratio(hot_read, read));
-	cachessd_write_real(writer, "hot_written_share", ratio(hot_written, hot));
-	cachessd_write_real(writer, "temporal_locality", ratio(tally->revisits, tally->visits));
-	cachessd_write_real(writer, "spatial_locality", ratio(tally->neighboured, tally->visits));
+	cachessd_write_count(writer, "page_bytes", bytes);
+	cachessd_write_count(writer, "footprint_bytes", counts.all * bytes);
+	cachessd_write_count(writer, "read_footprint_bytes", counts.read * bytes);
+	cachessd_write_count(writer, "write_footprint_bytes", counts.written * bytes);
+	cachessd_write_real(writer, "hot_share", ratio(counts.hot, counts.all));
+	cachessd_write_real(writer, "hot_read_share", ratio(counts.hot_read, counts.read));
+	cachessd_write_real(writer, "hot_written_share", ratio(counts.hot_written, counts.hot));
+	cachessd_write_real(writer, "temporal_locality", ratio(pages->revisits, pages->visits));
+	cachessd_write_real(writer, "spatial_locality", ratio(pages->neighboured, pages->visits));
 }
 
 static void
@@ -231,8 +152,7 @@ cachessd_trace_stat(struct cachessd_trace *trace, uint32_t page_bytes,
 		write_tally(tally, trace->info.format, writer);
 	}
 	index_fini(&tally->devices);
-	index_fini(&tally->groups);
-	free(tally->pages);
+	pages_fini(&tally->pages);
 	free(tally);
 	return rc;
 }
