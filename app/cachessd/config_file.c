@@ -36,6 +36,10 @@ read_line(char *out, int size, void *arg)
 		file->error_line = file->line;
 		return NULL;
 	}
+	/* Text that is pasted from a web page may have no-break spaces. */
+	for (char *at = file->text; (at = strstr(at, "\xc2\xa0")) != NULL;) {
+		at[0] = at[1] = ' ';
+	}
 	text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 	text += strspn(text, " \t");
 	length = (ssize_t)strcspn(text, "#;\r\n");

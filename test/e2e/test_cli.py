@@ -168,7 +168,7 @@ def test_the_target_goes_when_serve_is_killed(plain):
 
 def test_a_file_beats_the_preset_and_set_beats_both(serve):
     lines = ["\ufeff; a comment", "Capacity = 256m", "[nand]", "  read = 3us # why", "  erase:1ms"]
-    lines += ["", "[buffer]", 'size = "2 MiB"', "seed = 9", "ftl.gc = FIFO"]
+    lines += ["", "[buffer]", 'size = "2 MiB"', "seed =\xa09", "ftl.gc = FIFO"]
     Path("my.ini").write_text("\r\n".join(lines))
     drive = serve("--set=nand.erase=7ms", "--config=my.ini", "--preset=fast")
     expected = {
