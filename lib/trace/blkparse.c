@@ -6,6 +6,7 @@
  */
 
 #include "trace/blk.h"
+#include "trace/damage.h"
 #include "trace/input.h"
 
 #include <string.h>
@@ -98,6 +99,10 @@ parse_event(struct reader *reader, const struct field *fields, unsigned count)
 		if ((fault = field_number(&fields[COUNT], reader->length_unit, false,
 					  &record.length))) {
 			return reader_bad_field(reader, "length", &fields[COUNT], fault);
+		}
+		if (reader->pass.unfinished && count == COUNT + 1 &&
+		    damage_check_cut(reader, &record, ROLE_LENGTH) != 0) {
+			return READER_BAD;
 		}
 	} else if (data && !flush) {
 		/* A command without sectors goes on to its bytes in brackets, or to the process. */

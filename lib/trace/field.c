@@ -204,6 +204,47 @@ field_is_numeric(const struct field *field)
 	return digits;
 }
 
+size_t
+thousands_mark(const char *at, const char *end)
+{
+	/* Then no-break spaces, wide and narrow, and the curly apostrophe. */
+	static const char *const marks[] = {
+		",", ".", " ", "'", "\xc2\xa0", "\xa0", "\xe2\x80\xaf", "\xe2\x80\x99"};
+
+	for (size_t i = 0; i < COUNT_OF(marks); i++) {
+		size_t length = strlen(marks[i]);
+		const char *after = at + length + 3;
+
+		if ((size_t)(end - at) >= length + 3 && memcmp(at, marks[i], length) == 0 &&
+		    field_of(at + length, 3).whole && (after == end || !is_digit(*after))) {
+			return length;
+		}
+	}
+	return 0;
+}
+
+bool
+field_has_thousands(const struct field *field)
+{
+	const char *at = field->text, *end = at + field->length;
+
+	while (at < end && at - field->text < 3 && is_digit(*at)) {
+		at++;
+	}
+	return at > field->text && *field->text != '0' && thousands_mark(at, end) > 0;
+}
+
+int
+field_prefix(const struct field *field, uint32_t most)
+{
+	uint32_t length = MIN(field->length, most);
+
+	while (length > 0 && length < field->length && (field->text[length] & 0xc0) == 0x80) {
+		length--;
+	}
+	return (int)length;
+}
+
 /* What follows the digits. It may move the point, but not past the last digit. */
 static const char *
 take_exponent(const char *at, const char *end, unsigned *decimals)

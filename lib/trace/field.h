@@ -66,6 +66,15 @@ bool field_is_named(const struct field *field, const char *names);
 /* Whether it is a number of any sort, even one that the parsers refuse. */
 bool field_is_numeric(const struct field *field);
 
+/* The length of the mark between thousands at `at`, or 0 if there is none. */
+size_t thousands_mark(const char *at, const char *end);
+
+/* Whether it starts as 4,096 or 1.048.576 does. */
+bool field_has_thousands(const struct field *field);
+
+/* How many bytes to quote: `most` at most, and no part of a UTF-8 character. */
+int field_prefix(const struct field *field, uint32_t most);
+
 /* Equal for names that differ only in letter case, unless they are paths. */
 static inline uint64_t
 field_hash(const struct field *name)

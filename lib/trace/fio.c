@@ -7,6 +7,7 @@
  * milliseconds after the start.
  */
 
+#include "trace/damage.h"
 #include "trace/input.h"
 
 #define HEADER_LINES 20
@@ -137,6 +138,9 @@ parse_action(struct reader *reader, const struct field *fields, unsigned count)
 	}
 	rc = reader_name(reader, &fields[0], &record.device);
 	record.stream = (uint32_t)record.device;
+	if (reader->pass.unfinished && rc == 0) {
+		rc = damage_check_cut(reader, &record, ROLE_LENGTH);
+	}
 	return rc != 0 ? rc : reader_add(reader, &record);
 }
 

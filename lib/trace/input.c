@@ -2,7 +2,7 @@
 
 #include "trace/input.h"
 
-#include "trace/source.h"
+#include "trace/utf16.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +10,8 @@
 #define BUFFER_BYTES (2 * CACHESSD_TRACE_MAX_LINE)
 #define PADDING_BYTES 8 /* newlines after the end, for those who take a word at a time */
 #define FIRST_LINES 100 /* apart from comments */
+
+_Static_assert(BUFFER_BYTES <= UTF16_START_BYTES, "a full buffer may turn out to be UTF-16");
 
 static void
 mend_line_ends(char *at, const char *end)
@@ -27,9 +29,12 @@ fill(struct reader *reader)
 	size_t kept = pass->end - pass->at, size = kept;
 
 	memmove(reader->buffer, pass->at, kept);
-	while (size < BUFFER_BYTES && !pass->drained) {
-		ssize_t done = source_read(reader->source, reader->buffer + size,
-					   BUFFER_BYTES - size, &reader->source_error);
+	while (size + UTF8_LONGEST <= BUFFER_BYTES && !pass->drained) {
+		char *to = reader->buffer + size;
+		ssize_t done = reader->utf16 != NULL
+				       ? utf16_read(reader->utf16, to, BUFFER_BYTES - size,
+						    &reader->source_error)
+				       : source_read(reader->source, to, BUFFER_BYTES - size);
 
 		pass->drained = done <= 0;
 		pass->fill_error = (int)MIN(done, 0);
@@ -58,6 +63,8 @@ input_begin(struct reader *reader)
 	    (reader->buffer = malloc(BUFFER_BYTES + PADDING_BYTES)) == NULL) {
 		return reader_fail(reader, -ENOMEM, "out of memory");
 	}
+	utf16_close(reader->utf16);
+	reader->utf16 = NULL;
 	reader->format = NULL;
 	pass->at = pass->end = reader->buffer;
 	fill(reader);
@@ -68,16 +75,30 @@ input_begin(struct reader *reader)
 	return 0;
 }
 
-void
+int
 input_as_text(struct reader *reader)
 {
 	struct reader_pass *pass = &reader->pass;
 
-	if (!pass->text && memchr(pass->at, '\n', pass->end - pass->at) == NULL) {
+	if (pass->text) {
+		return 0;
+	}
+	if (memcmp(pass->at, "\xff\xfe", 2) == 0 || memcmp(pass->at, "\xfe\xff", 2) == 0) {
+		reader->utf16 = utf16_open(reader->source, pass->at, pass->end - pass->at);
+		if (reader->utf16 == NULL) {
+			return reader_fail(reader, -ENOMEM, "cannot convert its UTF-16: %s",
+					   strerror(errno));
+		}
+		pass->end = pass->at;
+		pass->drained = false;
+		fill(reader);
+	}
+	if (memchr(pass->at, '\n', pass->end - pass->at) == NULL) {
 		pass->carriage_returns = true;
 		mend_line_ends(pass->at, pass->end);
 	}
 	pass->text = true;
+	return 0;
 }
 
 /* Tabs stay at the start, where they may stand after empty fields. */

@@ -10,8 +10,8 @@
 /* Fill the buffer from the start of the file. Returns 0 or an error. */
 int input_begin(struct reader *reader);
 
-/* From here on the file is text, whatever ends its lines. */
-void input_as_text(struct reader *reader);
+/* From here on the file is text in UTF-8, whatever ends its lines. Returns 0 or an error. */
+int input_as_text(struct reader *reader);
 
 /* Take the line at `*cursor` out of what is in the buffer now. False if there is no whole one. */
 bool input_sample(const struct reader *reader, char **cursor, struct line *line);

@@ -129,7 +129,6 @@ native_start(struct reader *reader)
 {
 	int controls = 0;
 
-	reader->recording = false;
 	while (header_continues(reader)) {
 		struct cachessd_record record;
 		struct line line;
@@ -148,7 +147,7 @@ native_start(struct reader *reader)
 			reader->pass.window = 0;
 		} else if (record.kind == CACHESSD_RECORD_UNTIMED) {
 			reader->timed = false;
-		} else if (!reader->told_guesses &&
+		} else if (reader->guesses_told == 0 &&
 			   (rc = keep_in_header(reader, &record, &line)) != 0) {
 			return rc;
 		}

@@ -8,6 +8,7 @@
  */
 
 #include "trace/digits.h"
+#include "trace/order.h"
 #include "trace/table.h"
 
 #define NOT_WHOLE UINT64_MAX
@@ -19,6 +20,7 @@ struct row {
 
 /* The largest values that need no further check. */
 struct limits {
+	uint64_t time_ns;
 	uint64_t time;
 	uint64_t offset;
 	uint64_t length;
@@ -101,7 +103,8 @@ field_at(const struct row *row, size_t column)
 
 /* For a time with a fraction, an op that is a word, or a host's name. */
 static NOINLINE bool
-take_words(struct reader *reader, const struct row *row, struct cachessd_record *record)
+take_words(struct reader *reader, uint64_t latest_ns, const struct row *row,
+	   struct cachessd_record *record)
 {
 	const struct table *table = &reader->pass.table;
 	const uint8_t *column = table->column;
@@ -110,7 +113,8 @@ take_words(struct reader *reader, const struct row *row, struct cachessd_record 
 
 	if (column[ROLE_TIME] != NO_COLUMN) {
 		field = field_at(row, column[ROLE_TIME]);
-		if (field_number(&field, reader->time_unit, table->fractions, &record->time_ns)) {
+		if (field_number(&field, reader->time_unit, table->fractions, &record->time_ns) ||
+		    record->time_ns > latest_ns) {
 			return false;
 		}
 	}
@@ -162,15 +166,18 @@ take_row(struct reader *reader, const struct limits *limits, const struct row *r
 	};
 	return likely(*op == table->letters[write] && op + 2 == row->start[column[ROLE_OP] + 1] &&
 		      time <= limits->time && column[ROLE_HOST] == NO_COLUMN) ||
-	       take_words(reader, row, record);
+	       take_words(reader, limits->time_ns, row, record);
 }
 
 void
 table_parse_ahead(struct reader *reader)
 {
 	struct reader_pass *pass = &reader->pass;
+	const uint64_t leap_ns =
+		MIN(pass->previous_ns, NOT_WHOLE - 1 - ORDER_LEAP_NS) + ORDER_LEAP_NS;
 	const struct limits limits = {
-		.time = (NOT_WHOLE - 1) / reader->time_unit,
+		.time_ns = leap_ns,
+		.time = leap_ns / reader->time_unit,
 		.offset = (CACHESSD_TRACE_MAX_OFFSET - CACHESSD_TRACE_MAX_TRANSFER) /
 			  reader->offset_unit,
 		.length = CACHESSD_TRACE_MAX_TRANSFER / reader->length_unit,
@@ -185,7 +192,7 @@ table_parse_ahead(struct reader *reader)
 	char *at = pass->at;
 	struct row row;
 
-	if (!pass->started || pass->ended || pass->overlong || !pass->table.plain) {
+	if (!pass->order.steady || pass->ended || pass->overlong || !pass->table.plain) {
 		return;
 	}
 	row.value[NO_COLUMN] = 0;

@@ -2,9 +2,11 @@
 
 #include "trace/reader.h"
 
+#include "trace/damage.h"
 #include "trace/input.h"
-#include "trace/source.h"
+#include "trace/order.h"
 #include "trace/table.h"
+#include "trace/utf16.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -48,8 +50,11 @@ reader_bad_field(struct reader *reader, const char *name, const struct field *fi
 	if (field->length == 0) {
 		return reader_fail(reader, READER_BAD, "the %s is missing", name);
 	}
+	if (memchr(field->text, '\0', field->length) != NULL) {
+		return reader_fail(reader, READER_BAD, "the %s holds a NUL byte", name);
+	}
 	return reader_fail(reader, READER_BAD, "the %s '%.*s%s' %s", name,
-			   (int)MIN(field->length, QUOTED_BYTES), field->text,
+			   field_prefix(field, QUOTED_BYTES), field->text,
 			   field->length > QUOTED_BYTES ? "..." : "", fault);
 }
 
@@ -95,15 +100,15 @@ reader_tell(struct reader *reader, const char *format, ...)
 {
 	va_list args;
 
-	if (!reader->told_guesses) {
+	if (reader_is_new(reader)) {
 		va_start(args, format);
 		tell(reader, format, args);
 		va_end(args);
 	}
 }
 
-static void __attribute__((format(printf, 3, 4)))
-tell_if(struct reader *reader, bool condition, const char *format, ...)
+void
+reader_tell_if(struct reader *reader, bool condition, const char *format, ...)
 {
 	va_list args;
 
@@ -119,31 +124,28 @@ reader_tell_counts(struct reader *reader)
 {
 	const struct reader_pass *pass = &reader->pass;
 
-	if (reader->told_counts) {
+	if (reader->member < reader->counts_told) {
 		return;
 	}
-	reader->told_counts = true;
-	tell_if(reader, pass->titles > 0, "skipped %" PRIu64 " title line%s above the requests",
-		pass->titles, plural(pass->titles));
-	tell_if(reader, pass->bad > 0, "skipped %" PRIu64 " bad line%s; the first was %s",
-		pass->bad, plural(pass->bad), reader->first_bad.message);
-	tell_if(reader, pass->foreign > 0,
-		"left out %" PRIu64 " command%s of a kind other than read, write, trim or flush",
-		pass->foreign, plural(pass->foreign));
-	tell_if(reader, pass->backwards > 0 && pass->clamped == 0,
-		"time steps backwards %" PRIu64 " time%s; the requests were put in order",
-		pass->backwards, plural(pass->backwards));
-	tell_if(reader, pass->clamped > 0,
-		"time steps backwards %" PRIu64 " time%s; %" PRIu64
-		" request%s too far out of order to move got the latest time before",
-		pass->backwards, plural(pass->backwards), pass->clamped, plural(pass->clamped));
-	tell_if(reader, pass->lost > 0 && !reader->recording,
-		"the tracer lost %" PRIu64 " event%s, so requests may be missing", pass->lost,
-		plural(pass->lost));
-	tell_if(reader, pass->lost > 0 && reader->recording,
-		"the recorder lost %" PRIu64 " request%s, so a replay differs from the live drive",
-		pass->lost, plural(pass->lost));
-	tell_if(reader, reader->recording && pass->status > 0 && !pass->ended,
+	reader->counts_told = reader->member + 1;
+	reader_tell_if(reader, pass->titles > 0,
+		       "skipped %" PRIu64 " title line%s above the requests", pass->titles,
+		       plural(pass->titles));
+	damage_tell(reader);
+	reader_tell_if(reader, pass->foreign > 0,
+		       "left out %" PRIu64
+		       " command%s of a kind other than read, write, trim or flush",
+		       pass->foreign, plural(pass->foreign));
+	order_tell(reader);
+	reader_tell_if(reader, pass->lost > 0 && !reader->recording,
+		       "the tracer lost %" PRIu64 " event%s, so requests may be missing",
+		       pass->lost, plural(pass->lost));
+	reader_tell_if(reader, pass->lost > 0 && reader->recording,
+		       "the recorder lost %" PRIu64
+		       " request%s, so a replay differs from the live drive",
+		       pass->lost, plural(pass->lost));
+	reader_tell_if(
+		reader, reader->recording && pass->status > 0 && !pass->ended,
 		"the recording is cut short (it has no #!end), so a replay differs from the live drive");
 }
 
@@ -181,19 +183,6 @@ reader_name(struct reader *reader, const struct field *name, uint64_t *device)
 	return 0;
 }
 
-/* Make room for a record that is earlier than the latest. Returns its place. */
-static uint32_t
-make_room(struct reader *reader, uint64_t time_ns)
-{
-	uint32_t at = reader->pass.head + reader->pass.count;
-
-	for (; at != reader->pass.head && reader->ring[(at - 1) % READER_RING].time_ns > time_ns;
-	     at--) {
-		reader->ring[at % READER_RING] = reader->ring[(at - 1) % READER_RING];
-	}
-	return at;
-}
-
 static int
 refuse_range(struct reader *reader, const struct cachessd_record *record)
 {
@@ -210,10 +199,6 @@ refuse_range(struct reader *reader, const struct cachessd_record *record)
 int
 reader_add(struct reader *reader, const struct cachessd_record *record)
 {
-	struct reader_pass *pass = &reader->pass;
-	uint32_t at = pass->head + pass->count;
-	uint64_t time_ns = record->time_ns;
-
 	if (likely(record->kind == CACHESSD_RECORD_REQUEST)) {
 		uint64_t longest = record->op <= CACHESSD_OP_WRITE ? CACHESSD_TRACE_MAX_TRANSFER
 								   : CACHESSD_TRACE_MAX_OFFSET;
@@ -222,25 +207,12 @@ reader_add(struct reader *reader, const struct cachessd_record *record)
 			     record->offset > CACHESSD_TRACE_MAX_OFFSET - record->length)) {
 			return refuse_range(reader, record);
 		}
-		pass->requests++;
+		reader->pass.requests++;
 		if (!reader_wants(reader, record)) {
 			return 0;
 		}
 	}
-	pass->backwards += time_ns < pass->previous_ns;
-	pass->previous_ns = time_ns;
-	if (likely(time_ns >= pass->latest_ns)) {
-		pass->latest_ns = time_ns;
-	} else if (time_ns >= pass->floor_ns) {
-		at = make_room(reader, time_ns);
-	} else {
-		time_ns = pass->latest_ns;
-		pass->clamped++;
-	}
-	reader->ring[at % READER_RING] = *record;
-	reader->ring[at % READER_RING].time_ns = time_ns;
-	pass->count++;
-	return 0;
+	return order_add(reader, record);
 }
 
 int
@@ -286,19 +258,9 @@ reader_advance(struct reader *reader)
 		if (likely(rc == 0)) {
 			continue;
 		}
-		if (rc != READER_BAD) {
-			pass->status = rc;
-		} else if (!reader->options->skip_bad) {
-			cachessd_error_append(&reader->error,
-					      " (read as %s; --skip-bad skips such lines)",
-					      reader->format_name);
-			pass->status = -EINVAL;
-		} else if (pass->bad++ == 0) {
-			size_t prefix = strlen(reader->name) + strlen(": ");
-
-			cachessd_error_set(&reader->first_bad, "%s",
-					   reader->error.message +
-						   MIN(prefix, strlen(reader->error.message)));
+		rc = rc == READER_BAD ? damage_bad_line(reader) : rc;
+		if (rc != 0) {
+			pass->status = order_finish(reader, rc);
 		}
 	}
 }
@@ -337,8 +299,8 @@ choose_format(struct reader *reader)
 		if (forced && !is_wanted(format, options)) {
 			continue;
 		}
-		if (format->parse_line != NULL) {
-			input_as_text(reader);
+		if (format->parse_line != NULL && (rc = input_as_text(reader)) != 0) {
+			return rc;
 		}
 		reader->format = format;
 		reader->format_name = format->name;
@@ -363,12 +325,50 @@ begin_pass(struct reader *reader)
 
 	reader->pass = (struct reader_pass){.window = READER_WINDOW};
 	reader->timed = true;
+	reader->recording = false;
 	rc = input_begin(reader);
 	if (rc == 0) {
 		rc = choose_format(reader);
 	}
-	reader->told_guesses = true;
+	reader->guesses_told = MAX(reader->guesses_told, reader->member + 1);
 	return rc == READER_BAD ? -EINVAL : rc;
+}
+
+/* Returns 1, 0 if there is no other member, or an error. */
+static int
+step_to_member(struct reader *reader)
+{
+	int rc = source_next(reader->source);
+	const char *member = source_member(reader->source);
+
+	if (rc == 0) {
+		return 0;
+	}
+	reader->name = reader->file_name;
+	if (member != NULL) {
+		snprintf(reader->member_name, sizeof(reader->member_name), "%s(%s)",
+			 reader->file_name, member);
+		reader->name = reader->member_name;
+	}
+	reader->pass.line = reader->format == NULL;
+	return rc < 0 ? reader_fail(reader, rc, "%s", reader->source_error.message) : 1;
+}
+
+static int
+begin_file(struct reader *reader)
+{
+	int rc = 1;
+
+	reader->member = 0;
+	reader->format = NULL;
+	for (size_t i = 0; i <= reader->first_member && rc > 0; i++) {
+		rc = step_to_member(reader);
+	}
+	if (rc == 0) {
+		reader->pass.line = 0;
+		return reader_fail(reader, -EINVAL, "the archive is empty, or holds no trace");
+	}
+	return rc < 0 ? rc : begin_pass(reader);
 }
 
 static int
@@ -394,7 +394,7 @@ reader_open(struct reader *reader, const char *path, const struct cachessd_trace
 {
 	int rc;
 
-	reader->name = strcmp(path, "-") == 0 ? "standard input" : path;
+	reader->name = reader->file_name = strcmp(path, "-") == 0 ? "standard input" : path;
 	reader->options = options;
 	reader->names = names;
 	rc = source_open(path, options->rewindable, &reader->source, &reader->source_error);
@@ -404,17 +404,29 @@ reader_open(struct reader *reader, const char *path, const struct cachessd_trace
 	if (options->device != NULL) {
 		rc = choose_device(reader, options->device);
 	}
-	return rc != 0 ? rc : begin_pass(reader);
+	return rc != 0 ? rc : begin_file(reader);
+}
+
+int
+reader_next_member(struct reader *reader)
+{
+	int rc = step_to_member(reader);
+
+	if (rc <= 0) {
+		return rc;
+	}
+	reader->member++;
+	return begin_pass(reader) ?: 1;
 }
 
 int
 reader_rewind(struct reader *reader)
 {
-	int rc = source_rewind(reader->source, &reader->source_error);
+	int rc = source_rewind(reader->source);
 
 	reader->pass.line = 0;
 	return rc != 0 ? reader_fail(reader, rc, "%s", reader->source_error.message)
-		       : begin_pass(reader);
+		       : begin_file(reader);
 }
 
 void
@@ -425,5 +437,6 @@ reader_close(struct reader *reader)
 	}
 	free(reader->header);
 	free(reader->buffer);
+	utf16_close(reader->utf16);
 	source_close(reader->source);
 }

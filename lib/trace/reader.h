@@ -63,6 +63,8 @@ enum role {
 	ROLE_COUNT,
 };
 
+extern const char *const g_role_names[ROLE_COUNT];
+
 #define NO_COLUMN UINT8_MAX
 #define OP_LISTS 4 /* read, write, trim and flush */
 
@@ -81,6 +83,28 @@ struct table {
 	char letters[2];  /* the commonest way to write a read and a write in one byte, or 0 */
 	struct field ops[OP_LISTS]; /* spellings with bars between; empty for the usual words */
 	char header[1024];	    /* the row that names the columns, if there is one */
+};
+
+#define RESTART_RECORDS 64 /* too late in a row, which show that the clock has started again */
+
+/* What order.c keeps. */
+struct order {
+	bool steady; /* a record that is in order, and no leap, needs only a place in the ring */
+	bool holding;
+	struct cachessd_record held; /* it leaps, and the next one will show whether rightly */
+	uint64_t held_line;
+	uint64_t first_line;
+	uint64_t earliest_ns;
+	uint64_t shift_ns; /* added to times since the clock started again */
+	uint32_t strays;   /* the last records, which came too late */
+	uint64_t stray_ns[RESTART_RECORDS];
+	uint64_t stray_line;
+
+	/* For notices, each with the line of the first. */
+	uint64_t backwards, backwards_line;
+	uint64_t clamped;
+	uint64_t restarts, restart_line;
+	uint64_t lull_ns, lull_line; /* the longest */
 };
 
 /* What starts afresh on each pass. */
@@ -102,13 +126,14 @@ struct reader_pass {
 	uint64_t previous_ns; /* of the last record added */
 	uint64_t latest_ns;
 	uint64_t floor_ns; /* of the last record taken */
+	struct order order;
 
 	uint64_t requests;
 	uint64_t titles;
 	uint64_t bad;
-	uint64_t foreign; /* commands that are no block I/O */
-	uint64_t backwards;
-	uint64_t clamped;
+	uint64_t foreign;      /* commands that are no block I/O */
+	uint64_t doubted_line; /* the last, if it may have been cut short */
+	enum role doubted_role;
 	uint64_t lost;
 	bool started; /* past the title rows */
 	bool ended;   /* a recording's #!end has been read */
@@ -129,9 +154,14 @@ struct reader_pass {
 };
 
 struct reader {
-	const char *name;
+	const char *name; /* one of the next two */
+	const char *file_name;
+	char member_name[512]; /* "ARCHIVE(MEMBER)" */
 	const struct cachessd_trace_options *options;
 	struct source *source;
+	struct utf16 *utf16; /* NULL unless the text is */
+	size_t first_member; /* of an archive */
+	size_t member;	     /* counted from that */
 	const struct format *format;
 	const char *format_name;
 	uint64_t time_unit;
@@ -139,8 +169,8 @@ struct reader {
 	uint64_t length_unit;
 	bool timed;
 	bool recording;
-	bool told_guesses;
-	bool told_counts;
+	size_t guesses_told; /* for how many members */
+	size_t counts_told;
 
 	struct index *names; /* of devices; shared by the files of a trace */
 	uint64_t device_mask;
@@ -158,9 +188,13 @@ struct reader {
 	struct cachessd_record ring[READER_RING];
 };
 
-/* `reader` is all zeros. On failure these fill in reader->error, and it must still be closed. */
+/*
+ * `reader` is all zeros, apart from `first_member`. On failure these fill in reader->error, and it
+ * must still be closed.
+ */
 int reader_open(struct reader *reader, const char *path,
 		const struct cachessd_trace_options *options, struct index *names);
+int reader_next_member(struct reader *reader); /* returns 1, 0 if there is none, or an error */
 int reader_rewind(struct reader *reader);
 void reader_close(struct reader *reader);
 
@@ -220,6 +254,16 @@ int reader_other_line(struct reader *reader, const struct line *line, const char
 /* Tell the user of a guess, unless an earlier pass has. */
 void reader_tell(struct reader *reader, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+
+void reader_tell_if(struct reader *reader, bool condition, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* Whether this is the first time that the file or member is started. */
+static inline bool
+reader_is_new(const struct reader *reader)
+{
+	return reader->member >= reader->guesses_told;
+}
 
 /* Set the units to these, apart from those that the user gave. */
 void reader_set_units(struct reader *reader, uint64_t time, uint32_t offset, uint32_t length);

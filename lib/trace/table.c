@@ -4,6 +4,8 @@
 
 #include "trace/table.h"
 
+#include "trace/damage.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +49,15 @@ parse_scsi_op(const struct field *field, struct cachessd_record *record)
 	return scsi_op((unsigned)code, &record->op) ? NULL : g_foreign;
 }
 
+/* A table that has been through pandas may have 1.0 for the op 1. */
+static struct field
+without_point(const struct field *field)
+{
+	bool point = field->length > 2 && memcmp(field->text + field->length - 2, ".0", 2) == 0;
+
+	return field_of(field->text, field->length - (point ? 2 : 0));
+}
+
 static const char *
 parse_other_op(const struct table *table, const struct field *field, struct cachessd_record *record)
 {
@@ -54,8 +65,11 @@ parse_other_op(const struct table *table, const struct field *field, struct cach
 							  CACHESSD_OP_TRIM, CACHESSD_OP_FLUSH};
 
 	if (table->ops[0].length > 0) {
+		const struct field bare = without_point(field);
+
 		for (size_t i = 0; i < OP_LISTS && table->ops[i].text != NULL; i++) {
-			if (field_is_among(field, &table->ops[i])) {
+			if (field_is_among(field, &table->ops[i]) ||
+			    field_is_among(&bare, &table->ops[i])) {
 				record->op = listed[i];
 				return NULL;
 			}
@@ -278,6 +292,9 @@ refuse_row(struct reader *reader, const struct line *line, const struct field *f
 	if (role == ROLE_TIME && strstr(faults[role], "whole") != NULL) {
 		cachessd_error_append(&reader->error, " of ns; --time-unit gives its unit");
 	}
+	if (field_has_thousands(&fields[table->column[role]])) {
+		cachessd_error_append(&reader->error, "; " THOUSANDS_ADVICE);
+	}
 	return READER_BAD;
 }
 
@@ -290,6 +307,18 @@ add_host(struct reader *reader, const struct field *name, struct cachessd_record
 
 	record->device |= host & ~(uint64_t)UINT32_MAX;
 	return rc;
+}
+
+/* ROLE_COUNT if the column has none. */
+static enum role
+role_at(const struct table *table, unsigned column)
+{
+	enum role role = 0;
+
+	while (role < ROLE_COUNT && table->column[role] != column) {
+		role++;
+	}
+	return role;
 }
 
 static int
@@ -329,6 +358,9 @@ parse_line(struct reader *reader, struct line *line)
 	pass->started = true;
 	if (unlikely(table->checked < count) && rc == 0) {
 		rc = table->layout->check(reader, &fields[table->checked]);
+	}
+	if (unlikely(pass->unfinished) && rc == 0) {
+		rc = damage_check_cut(reader, &record, role_at(table, count - 1));
 	}
 	return rc != 0 ? rc : reader_add(reader, &record);
 }

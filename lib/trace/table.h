@@ -8,6 +8,7 @@
 #include "trace/reader.h"
 
 #define TITLE_ROWS 20 /* at most, above the requests */
+#define THOUSANDS_ADVICE "if numbers have thousands separators, save the file without them"
 
 /* Rows may have further columns. */
 #define LAYOUT_OPEN 0x1
@@ -51,7 +52,6 @@ extern const struct layout g_arc_layout, g_biotracer_layout, g_diskmon_layout, g
 
 /* It ends with the layout of --columns, and then NULL. */
 extern const struct layout *const g_layouts[];
-extern const char *const g_role_names[ROLE_COUNT];
 
 bool layout_exists(const char *name);
 

@@ -10,6 +10,7 @@
 #include <strings.h>
 
 #define TRIAL_ROWS 100
+#define QUOTED_LINE_BYTES 60
 
 static const char g_delimiters[] = ", \t;|";
 
@@ -202,17 +203,35 @@ try_layout(struct reader *reader, const struct layout *layout, bool forced, stru
 	return 0;
 }
 
+/* Whether a field after the line's first seems to have thousands separators. */
+static bool
+has_thousands(const struct line *line)
+{
+	struct field fields[MAX_FIELDS];
+	char delimiter = memchr(line->text, ';', line->end - line->text)    ? ';'
+			 : memchr(line->text, '\t', line->end - line->text) ? '\t'
+									    : ',';
+	unsigned count = split_fields(line, delimiter, fields);
+
+	while (count > 1 && !field_has_thousands(&fields[count - 1])) {
+		count--;
+	}
+	return count > 1;
+}
+
 /* Say why nothing fits. */
 static int
 refuse_file(struct reader *reader)
 {
 	const struct reader_pass *pass = &reader->pass;
+	struct field text;
 	struct line line;
 	int rc;
 
 	if (memchr(pass->at, '\0', pass->end - pass->at) != NULL) {
-		return reader_fail(reader, -EINVAL,
-				   "this is neither text nor a blktrace or vscsi file");
+		return reader_fail(
+			reader, -EINVAL,
+			"this is neither text nor a blktrace or vscsi file; save text as UTF-8");
 	}
 	do {
 		rc = input_line(reader, &line);
@@ -224,14 +243,22 @@ refuse_file(struct reader *reader)
 	if (rc < 0) {
 		return rc;
 	}
-	return reader_fail(
-		reader, -EINVAL, "'%.*s' %s", (int)MIN(line.end - line.text, 60), line.text,
-		reader->options->columns != NULL
-			? "is not a header with the names that --columns gives"
-		: reader->options->format != NULL
-			? "is not the header that this format needs"
-			: "starts no known format; give --format, or describe a CSV as in "
-			  "--columns time,op,offset,length");
+	text = field_of(line.text, line.end - line.text);
+	reader_fail(reader, -EINVAL, "'%.*s' %s", field_prefix(&text, QUOTED_LINE_BYTES), text.text,
+		    reader->options->columns != NULL
+			    ? "is not a header with the names that --columns gives"
+		    : reader->options->format != NULL
+			    ? "is not the header that this format needs"
+			    : "starts no known format; give --format, or describe a CSV as in "
+			      "--columns time,op,offset,length");
+	if (has_thousands(&line)) {
+		cachessd_error_append(&reader->error, "; " THOUSANDS_ADVICE);
+	} else if (reader->name != reader->file_name) {
+		cachessd_error_append(&reader->error,
+				      ". If it is no trace, extract those that are, "
+				      "or save a spreadsheet as CSV");
+	}
+	return -EINVAL;
 }
 
 int
@@ -247,11 +274,6 @@ table_start(struct reader *reader, bool forced)
 	    strcasecmp(options->format, "csv") != 0) {
 		return CACHESSD_FAIL(&reader->error, -EINVAL,
 				     "--columns describes a format of its own; leave out --format");
-	}
-	if (strncmp(reader->pass.at, "\xff\xfe", 2) == 0 ||
-	    strncmp(reader->pass.at, "\xfe\xff", 2) == 0) {
-		return reader_fail(reader, -EINVAL,
-				   "this is UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8");
 	}
 	if (name == NULL || strcasecmp(name, "native") == 0) {
 		rc = native_start(reader);

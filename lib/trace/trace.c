@@ -2,15 +2,13 @@
 
 #include "trace/trace.h"
 
+#include "trace/damage.h"
 #include "trace/source.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-#define MAX_FILES ((1U << (64 - DEVICE_FILE_SHIFT)) - 1)
 
 void
 trace_tell(const struct cachessd_trace *trace, const char *format, ...)
@@ -28,117 +26,91 @@ trace_tell(const struct cachessd_trace *trace, const char *format, ...)
 	}
 }
 
+/* No more of a file is wanted. Tell what was left out, or return an error if that was most. */
 static int
-check_options(const char *const *paths, size_t count, const struct cachessd_trace_options *options,
-	      struct cachessd_error *error)
+account(struct reader *reader, struct cachessd_error *error)
 {
-	size_t pipes = 0;
-
-	if (count == 0 || count > MAX_FILES) {
-		return CACHESSD_FAIL(error, -EINVAL, "a trace takes from 1 to %u files", MAX_FILES);
-	}
-	for (size_t i = 0; i < count; i++) {
-		pipes += strcmp(paths[i], "-") == 0;
-	}
-	if (pipes > 1) {
-		return CACHESSD_FAIL(error, -EINVAL, "standard input can be given only once");
-	}
-	if (options->time_unit_ns > NS_PER_S) {
-		return CACHESSD_FAIL(error, -EINVAL, "--time-unit is a second at most");
-	}
-	if (options->until_ns != 0 && options->until_ns <= options->from_ns) {
-		return CACHESSD_FAIL(error, -EINVAL, "--until must be later than --from");
-	}
-	return 0;
-}
-
-static void
-describe(struct cachessd_trace *trace)
-{
-	const struct cachessd_trace_options *options = &trace->options;
-	const struct reader *first = &trace->files[0].reader;
-	struct cachessd_trace_info *info = &trace->info;
-
-	trace->cut = (options->from_ns | options->until_ns | options->skip | options->limit) != 0;
-	*info = (struct cachessd_trace_info){first->name, first->format_name, .timed = true};
-	for (size_t i = 0; i < trace->count; i++) {
-		info->timed &= trace->files[i].reader.timed;
-		if (strcmp(trace->files[i].reader.format_name, first->format_name) != 0) {
-			info->format = "mixed";
-		}
-	}
-	if (trace->count == 1 && first->recording) {
-		info->exact = options->exact && !trace->cut;
-		info->header = first->header;
-		info->header_count = first->header_count;
-	}
-}
-
-int
-cachessd_trace_open(const char *const *paths, size_t count,
-		    const struct cachessd_trace_options *options, struct cachessd_trace **out,
-		    struct cachessd_error *error)
-{
-	struct cachessd_trace *trace;
-	int rc = check_options(paths, count, options, error);
+	int rc = damage_check_skipped(reader);
 
 	if (rc != 0) {
+		*error = reader->error;
 		return rc;
 	}
-	trace = calloc(1, sizeof(*trace) + count * sizeof(trace->files[0]));
-	if (trace == NULL) {
-		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
-	}
-	trace->options = *options;
-	while (trace->count < count) {
-		struct reader *reader = &trace->files[trace->count].reader;
-
-		rc = reader_open(reader, paths[trace->count++], &trace->options, &trace->names);
-		if (rc != 0) {
-			*error = reader->error;
-			cachessd_trace_close(trace);
-			return rc;
-		}
-	}
-	describe(trace);
-	*out = trace;
+	reader_tell_counts(reader);
 	return 0;
-}
-
-void
-cachessd_trace_close(struct cachessd_trace *trace)
-{
-	if (trace == NULL) {
-		return;
-	}
-	for (size_t i = 0; i < trace->count; i++) {
-		reader_close(&trace->files[i].reader);
-	}
-	index_fini(&trace->names);
-	free(trace->fit.extents);
-	free(trace);
-}
-
-const struct cachessd_trace_info *
-cachessd_trace_info(const struct cachessd_trace *trace)
-{
-	return &trace->info;
 }
 
 /* A file has nothing left. Returns 0 if that is as it should be. */
 static int
 check_end(struct reader *reader, struct cachessd_error *error)
 {
-	if (reader->pass.status < 0) {
+	int rc = reader->pass.status;
+
+	if (rc < 0) {
 		*error = reader->error;
-		return reader->pass.status;
+		return rc;
 	}
-	reader_tell_counts(reader);
-	if (reader->pass.requests == 0) {
+	rc = account(reader, error);
+	if (rc == 0 && reader->pass.requests == 0) {
 		return CACHESSD_FAIL(error, -EINVAL, "%s: the trace is empty: it has no requests",
 				     reader->name);
 	}
-	return 0;
+	return rc;
+}
+
+/* What was settled when the trace was opened must hold for a later member too. */
+static int
+check_member(struct cachessd_trace *trace, const struct reader *reader,
+	     struct cachessd_error *error)
+{
+	const char *fault = NULL;
+
+	if (trace->count + ++trace->pass.members > MAX_FILES) {
+		return trace_refuse_count(error);
+	}
+	if (trace->options.combine != CACHESSD_COMBINE_CONCAT) {
+		fault = "an archive in a pipe can give its members only in turn; name it as a file";
+	} else if (trace->count == 1 && trace->info.header_count + trace->info.exact > 0) {
+		fault = "the archive starts with a recording; extract it, and name the files";
+	} else if (trace->info.timed && !reader->timed) {
+		fault = "unlike the first member it has no times; extract the archive, and name the files";
+	}
+	if (strcmp(reader->format_name, trace->info.format) != 0) {
+		trace->info.format = "mixed";
+	}
+	return fault == NULL ? 0 : CACHESSD_FAIL(error, -EINVAL, "%s: %s", reader->name, fault);
+}
+
+/* A file has given its last record: end it, or go on to its next member. Returns 0 or an error. */
+static NOINLINE int
+move_on(struct cachessd_trace *trace, struct trace_file *file, struct cachessd_error *error)
+{
+	int rc = check_end(&file->reader, error);
+
+	if (rc == 0 && file->goes_on && (rc = reader_next_member(&file->reader)) < 0) {
+		*error = file->reader.error;
+	}
+	file->begun = false;
+	file->ended = rc == 0;
+	if (rc > 0) {
+		rc = check_member(trace, &file->reader, error);
+	}
+	return rc;
+}
+
+/* Merged files take turns where times are missing, or do not tell them apart. */
+static inline bool
+goes_before(const struct cachessd_trace *trace, const struct trace_file *file,
+	    const struct trace_file *other)
+{
+	uint64_t time_ns = file->reader.ring[file->reader.pass.head].time_ns + file->shift_ns;
+	uint64_t other_ns = other->reader.ring[other->reader.pass.head].time_ns + other->shift_ns;
+
+	if (trace->options.combine == CACHESSD_COMBINE_MERGE &&
+	    (time_ns == other_ns || !trace->info.timed)) {
+		return file->turn < other->turn;
+	}
+	return time_ns < other_ns;
 }
 
 /* Find the file whose record comes next; NULL at the end. Returns 0 or an error. */
@@ -146,19 +118,20 @@ static inline int
 next_file(struct cachessd_trace *trace, struct trace_file **next, struct cachessd_error *error)
 {
 	enum cachessd_combine combine = trace->options.combine;
-	uint64_t earliest_ns = 0;
 
 	*next = NULL;
 	for (size_t i = trace->pass.current; i < trace->count; i++) {
 		struct trace_file *file = &trace->files[i];
-		const struct cachessd_record *record = reader_peek(&file->reader);
+		const struct cachessd_record *record;
 
-		if (unlikely(record == NULL)) {
-			int rc = check_end(&file->reader, error);
+		while (unlikely((record = reader_peek(&file->reader)) == NULL) && !file->ended) {
+			int rc = move_on(trace, file, error);
 
 			if (rc != 0) {
 				return rc;
 			}
+		}
+		if (unlikely(record == NULL)) {
 			trace->pass.current += trace->pass.current == i;
 			continue;
 		}
@@ -168,9 +141,8 @@ next_file(struct cachessd_trace *trace, struct trace_file **next, struct cachess
 			file->begun = true;
 			file->shift_ns = own_clock ? 0 : trace->pass.latest_ns - record->time_ns;
 		}
-		if (*next == NULL || record->time_ns + file->shift_ns < earliest_ns) {
+		if (*next == NULL || goes_before(trace, file, *next)) {
 			*next = file;
-			earliest_ns = record->time_ns + file->shift_ns;
 		}
 		if (combine == CACHESSD_COMBINE_CONCAT) {
 			break;
@@ -207,6 +179,10 @@ take_record(struct cachessd_trace *trace, struct trace_file *file, struct caches
 	*record = reader->ring[reader->pass.head];
 	reader_pop(reader, 1);
 	record->time_ns += file->shift_ns;
+	file->turn = ++trace->pass.turns;
+	if (unlikely(!trace->info.timed) && trace->options.combine == CACHESSD_COMBINE_MERGE) {
+		record->time_ns = MAX(record->time_ns, trace->pass.latest_ns);
+	}
 	if (unlikely(!trace->pass.begun)) {
 		trace->pass.begun = true;
 		trace->pass.origin_ns = trace->info.exact ? 0 : record->time_ns;
@@ -233,8 +209,9 @@ take_record(struct cachessd_trace *trace, struct trace_file *file, struct caches
 		trace->pass.first_kept_ns = trace->info.exact ? 0 : record->time_ns;
 	}
 	record->time_ns -= trace->pass.first_kept_ns;
-	if (trace->count > 1 && trace->options.combine != CACHESSD_COMBINE_PARTS) {
-		uint64_t number = file - trace->files;
+	if (trace->count + trace->pass.members > 1 &&
+	    trace->options.combine != CACHESSD_COMBINE_PARTS) {
+		uint64_t number = file - trace->files + trace->pass.members;
 
 		record->device |= (number + 1) << DEVICE_FILE_SHIFT;
 		record->stream += (uint32_t)(number << STREAM_FILE_SHIFT);
@@ -290,7 +267,11 @@ static int
 finish(struct cachessd_trace *trace, struct cachessd_error *error)
 {
 	for (size_t i = 0; i < trace->count; i++) {
-		reader_tell_counts(&trace->files[i].reader);
+		int rc = account(&trace->files[i].reader, error);
+
+		if (rc != 0) {
+			return rc;
+		}
 	}
 	if (trace->pass.controls_left_out > 0 && !trace->told) {
 		const char *s = plural(trace->pass.controls_left_out);
@@ -324,7 +305,7 @@ cachessd_trace_read(struct cachessd_trace *trace, struct cachessd_record *record
 		struct trace_file *file;
 		int rc = 0;
 
-		if (trace->count == 1 && trace->pass.kept > 0) {
+		if (trace->count + trace->pass.members == 1 && trace->pass.kept > 0) {
 			rc = take_run(trace, &records[done], count - done, error);
 		}
 		if (rc > 0) {
@@ -384,7 +365,8 @@ cachessd_trace_rewind(struct cachessd_trace *trace, struct cachessd_error *error
 			*error = trace->files[i].reader.error;
 			return rc;
 		}
-		trace->files[i].begun = false;
+		trace->files[i].begun = trace->files[i].ended = false;
+		trace->files[i].turn = 0;
 	}
 	trace->pass = (struct trace_pass){0};
 	return 0;

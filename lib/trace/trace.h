@@ -7,6 +7,8 @@
 
 #include "trace/reader.h"
 
+#define MAX_FILES ((1U << (64 - DEVICE_FILE_SHIFT)) - 1)
+
 /* How many records the passes over a whole trace take at a time. */
 #define TRACE_BATCH 256
 
@@ -31,13 +33,18 @@ struct fit {
 
 struct trace_file {
 	struct reader reader;
+	bool goes_on; /* to any later members of its archive */
 	bool begun;
+	bool ended;
+	uint64_t turn;	   /* when it last gave a record */
 	uint64_t shift_ns; /* added to its times, modulo 2^64 */
 };
 
 /* What starts afresh on each pass. */
 struct trace_pass {
 	size_t current; /* no file before this one has anything left */
+	size_t members; /* that files have gone on to */
+	uint64_t turns;
 	bool begun;
 	bool finished;
 	uint64_t origin_ns;
@@ -62,6 +69,9 @@ struct cachessd_trace {
 
 void trace_tell(const struct cachessd_trace *trace, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+
+/* Say how many files there may be. Returns the error. */
+int trace_refuse_count(struct cachessd_error *error);
 
 /* Give each record that is left to `visit`, which returns 0 or an error that it has described. */
 int trace_each(struct cachessd_trace *trace,

@@ -8,26 +8,6 @@
 
 #include "trace/table.h"
 
-/* The length of the mark between thousands at `at`, or 0 if there is none. */
-static size_t
-group_mark(const char *at, const char *end)
-{
-	/* Then no-break spaces, wide and narrow, and the curly apostrophe. */
-	static const char *const marks[] = {
-		",", ".", " ", "'", "\xc2\xa0", "\xa0", "\xe2\x80\xaf", "\xe2\x80\x99"};
-
-	for (size_t i = 0; i < COUNT_OF(marks); i++) {
-		size_t length = strlen(marks[i]);
-		const char *after = at + length + 3;
-
-		if ((size_t)(end - at) >= length + 3 && memcmp(at, marks[i], length) == 0 &&
-		    field_of(at + length, 3).whole && (after == end || !is_digit(*after))) {
-			return length;
-		}
-	}
-	return 0;
-}
-
 /* A time always has a fraction, so its last mark is the point. */
 static const char *
 parse_number(const struct field *field, uint64_t unit, bool fractions, uint64_t *value)
@@ -45,7 +25,7 @@ parse_number(const struct field *field, uint64_t unit, bool fractions, uint64_t 
 	while (fractions && point > at && is_digit(*--point)) {
 	}
 	while (at < end) {
-		at += at < point && !is_digit(*at) ? group_mark(at, end) : 0;
+		at += at < point && !is_digit(*at) ? thousands_mark(at, end) : 0;
 		plain[bare.length++] = *at++;
 	}
 	return field_decimal(&bare, unit, fractions, value);

@@ -4,11 +4,13 @@
 import bz2
 import csv
 import gzip
+import io
 import json
 import lzma
 import os
 import sys
 import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -112,6 +114,57 @@ def test_an_altered_gzip_file_is_refused(in_tar):
     assert "damaged (incorrect data check)" in refusal("trace", "stat", "altered", "--skip-bad")
     Path("joined").write_bytes(packed + b"x" + gzip.compress(b"\n")[1:])
     assert "damaged (incorrect header check)" in refusal("trace", "stat", "joined")
+
+
+def pack(path, members):
+    if path.endswith(".tar"):
+        with tarfile.open(path, "w") as tar:
+            for name, data in members.items():
+                member = tarfile.TarInfo(name)
+                member.size = len(data)
+                tar.addfile(member, io.BytesIO(data))
+    else:
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, data in members.items():
+                archive.writestr(name, data)
+    return path
+
+
+@pytest.mark.parametrize("path", ["disks.tar", "disks.zip"])
+@pytest.mark.parametrize("combine", ["concat", "merge", "parts"])
+def test_the_members_of_an_archive_are_several_files(path, combine):
+    files = [SEEDS / "systor", SEEDS / "spc", SEEDS / "alibaba"]
+    members = {"MSR/README.txt": b"Read me.\n", "MSR/MD5.txt": b"0 x\n"}
+    for file in files:
+        members[f"MSR/._{file.name}_\xe9.csv.gz"] = b"\0\5\x16\7"
+        members[f"MSR/{file.name}_\xe9.csv.gz"] = gzip.compress(file.read_bytes())
+    convert = ["trace", "convert", "--combine", combine]
+    expected = cachessd(*convert, *files).stdout
+    assert len(expected.splitlines()) == 10
+    assert cachessd(*convert, pack(path, members)).stdout == expected
+
+
+def test_an_error_names_the_member():
+    good = (SEEDS / "native").read_bytes()
+    path = pack("a.zip", {"good": good, "b\xe4d": good + b"oops\n"})
+    assert "a.zip(b\xe4d): line 5: " in refusal("trace", "stat", path)
+    path = pack("a.xlsx", {"[Content_Types].xml": b"<Types/>"})
+    assert "save a spreadsheet as CSV" in refusal("trace", "stat", path)
+    assert "holds no trace" in refusal("trace", "stat", pack("a.tar", {"._a": b"\0"}))
+
+
+def test_an_archive_in_a_pipe_plays_its_members_in_turn():
+    path = pack("a.tar", {name: (SEEDS / "native").read_bytes() for name in "ab"})
+    piped = {"input": Path(path).read_text()}
+    assert cachessd_json("trace", "stat", "-", **piped) == cachessd_json("trace", "stat", path)
+    assert "name it as a file" in refusal("trace", "stat", "-", "--combine=merge", **piped)
+
+
+def test_statistics_of_huge_requests_take_little_memory():
+    rows = [f"{i},R,{i * (2**30 + 4096)},{2**30}\n" for i in range(2000)]
+    Path("huge").write_text(HEADER + "".join(rows))
+    done = run("prlimit", f"--as={256 << 20}", CACHESSD, "trace", "stat", "huge", "--json")
+    assert json.loads(done.stdout)["footprint_bytes"] == 2000 << 30
 
 
 def test_flags_reach_the_reader():

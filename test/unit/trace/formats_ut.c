@@ -6,6 +6,7 @@
 #include <archive_entry.h>
 #include <ctype.h>
 #include <glob.h>
+#include <iconv.h>
 
 #define THREE "0 R 4096+4096, 1000000 W 1048576+8192, 3000000 R 512+1024"
 #define THREE_IN_SECONDS "0 R 4096+4096, 1000000000 W 1048576+8192, 3000000000 R 512+1024"
@@ -43,6 +44,19 @@ respell(struct bytes file, const char *before, const char *from, const char *to)
 	return (struct bytes){data, at - data};
 }
 
+static struct bytes
+as_utf16(struct bytes file, const char *encoding)
+{
+	static char data[1 << 20];
+	iconv_t converter = iconv_open(encoding, "UTF-8");
+	char *from = (char *)file.data, *to = data;
+	size_t room = sizeof(data);
+
+	UT_EQUAL(iconv(converter, &from, &file.size, &to, &room), 0);
+	iconv_close(converter);
+	return (struct bytes){data, to - data};
+}
+
 static void
 expect_three(struct bytes file, const char *format)
 {
@@ -63,6 +77,8 @@ expect_three_however_saved(struct bytes file, const char *format, bool table)
 	expect_three(respell(file, "", "\n", "\r\n"), format);
 	expect_three(respell(file, "", "\n", "\r"), format);
 	expect_three(respell(file, "\xef\xbb\xbf", "", ""), format);
+	expect_three(as_utf16(respell(file, "\xef\xbb\xbf", "\n", "\r\n"), "UTF-16LE"), format);
+	expect_three(as_utf16(respell(file, "\xef\xbb\xbf", "", ""), "UTF-16BE"), format);
 	expect_three(respell(file, "\n# made by hand\n", "\n", " \n\n# 1,2,3\n  "), format);
 	expect_three((struct bytes){file.data, file.size - 1}, format);
 	if (strstr(file.data, "#!") != NULL) {
@@ -136,6 +152,7 @@ reads_the_corners_of_each_format(void)
 		 "0 R 512+512, 0 F 0+0, 0 W 1024+512, 1000000000 R 1024+512", "taken as s,"},
 		{"0 0 8 8 1\n2 0 8 8 0\n", "0 R 4096+4096, 2 W 4096+4096", "taken as ns,"},
 		{"0 0 8 8 1\n2.5 0 8 8 0\n", "0 R 4096+4096, 2500000 W 4096+4096", "taken as ms,"},
+		{"0 0.0 8.0 8.0 1.0\n2 0.0 8.0 8.0 0.0\n", "0 R 4096+4096, 2 W 4096+4096"},
 		{"0 0 8 4096 1\n", "0 R 4096+2097152", "sizes look like bytes"},
 		{"0 0 8 4096 1\n2 0 8 512 0\n",
 		 "0 W 8+4096, 2000 R 8+512",
@@ -197,7 +214,10 @@ names_the_line_and_the_cause(void)
 		{HEADER, "the trace is empty"},
 		{"hello world\n", "line 1: 'hello world' starts no known format"},
 		{"time,op,size,offset\n0,R,512,4096\n", "starts no known format"},
-		{"PK\3\4", "zip archive"},
+		{"PK\3\4", "the archive is cut off"},
+		{HEADER "0,R,\"4,096\",512\n",
+		 "'4,096' is not a whole number; if numbers have thousands"},
+		{"1.538.323.200;8;8;0;1.063\n", "if numbers have thousands separators"},
 		{HEADER "0,R,1.8E+11,512\n", "line 2: the offset '1.8E+11' has lost digits"},
 		{HEADER "0,R,-1,512\n", "line 2: the offset '-1' is negative"},
 		{HEADER "0,R,4.000,512\n", "line 2: the offset '4.000' is not a whole number"},
@@ -215,7 +235,7 @@ names_the_line_and_the_cause(void)
 		{"1,h,0,Read,0,512,9\n2,h,0,Read,0,512,9\n3,h,0,Read,0,51",
 		 "line 3: there are 6 fields, not 7"},
 		{HEADER "oops\n0,R,0,512\n", "line 2: there is 1 field, not 4"},
-		{"\xff\xfetime", "UTF-16"},
+		{"\xff\xfetim", "the UTF-16 text is cut off"},
 		{"x,R,y,512\n0,R,0,512\n", "line 1: the time 'x'"},
 		{"0 0 36028797018963968 8 1\n",
 		 "line 1: the offset '36028797018963968' is too large"},
@@ -329,12 +349,42 @@ reads_archives_and_refuses_any_that_is_cut_off(void)
 	read_bytes(compress(text(data), ARCHIVE_FILTER_GZIP, ARCHIVE_FORMAT_TAR_USTAR, 1),
 		   OPTIONS());
 	UT_EQUAL(g.count, 15000);
-	read_bytes(compress(text(data), ARCHIVE_FILTER_GZIP, ARCHIVE_FORMAT_TAR_USTAR, 2),
+	read_bytes(compress(text(data), ARCHIVE_FILTER_NONE, ARCHIVE_FORMAT_ZIP, 1), OPTIONS());
+	UT_EQUAL(g.count, 15000);
+	read_bytes(compress(text(HEADER "5,R,0,1\n7,W,0,1\n"), ARCHIVE_FILTER_GZIP,
+			    ARCHIVE_FORMAT_TAR_USTAR, 2),
 		   OPTIONS());
-	UT_CONTAINS(outcome(), "several files");
+	EXPECT_OUTCOME("0 R 0+1, 2 W 0+1, 2 R 0+1, 4 W 0+1");
+}
+
+/* Characters of every length fall across the ends of the buffers. */
+static void
+reads_long_utf16(void)
+{
+	static char data[500000];
+	char *at = stpcpy(data, "\xef\xbb\xbf" HEADER);
+
+	for (unsigned i = 0; i < 10000; i++) {
+		at += sprintf(at, "%u,R,%u,512\n# \xf0\x9f\x92\xbe\xe2\x82\xac\xc3\xa9\n", i, i);
+	}
+	UT_EQUAL(read_bytes(as_utf16(text(data), "UTF-16LE"), OPTIONS()), 0);
+	UT_REQUIRE(g.count == 10000);
+	for (unsigned i = 0; i < 10000; i++) {
+		UT_REQUIRE(g.records[i].time_ns == i && g.records[i].offset == i);
+	}
+}
+
+static void
+says_that_a_field_holds_a_nul(void)
+{
+	static const char data[] = HEADER "0,R,0,512\n1,R\0,0,512\n";
+
+	read_bytes((struct bytes){data, sizeof(data) - 1}, OPTIONS());
+	UT_CONTAINS(outcome(), "line 3: the op holds a NUL byte");
 }
 
 UT_MAIN(UT_TEST(finds_each_format_however_it_was_saved), UT_TEST(reads_the_corners_of_each_format),
 	UT_TEST(names_the_line_and_the_cause), UT_TEST(refuses_or_skips_a_long_line),
 	UT_TEST(refuses_a_binary_file_that_is_cut_off),
-	UT_TEST(reads_archives_and_refuses_any_that_is_cut_off))
+	UT_TEST(reads_archives_and_refuses_any_that_is_cut_off), UT_TEST(reads_long_utf16),
+	UT_TEST(says_that_a_field_holds_a_nul))

@@ -65,6 +65,26 @@ cuts_and_combines(void)
 	}
 }
 
+static void
+merged_files_take_turns_where_times_do_not_decide(void)
+{
+	static const char *const pairs[][2] = {
+		{"#!untimed\n0,R,1,1\n0,R,2,1\n0,R,3,1\n", "#!untimed\n0,W,1,1\n0,W,2,1\n"},
+		{HEADER "7,R,1,1\n7,R,2,1\n7,R,3,1\n", HEADER "9,W,1,1\n9,W,2,1\n"},
+		{"#!untimed\n0,R,1,1\n0,R,2,1\n0,R,3,1\n", HEADER "1,W,1,1\n900,W,2,1\n"},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+		open_files((struct bytes[]){text(pairs[i][0]), text(pairs[i][1])}, 2,
+			   OPTIONS(.combine = CACHESSD_COMBINE_MERGE));
+		UT_REQUIRE(read_rest() == 0 && g.count == 5);
+		for (size_t j = 0; j < g.count; j++) {
+			UT_EQUAL(g.records[j].op, j % 2 ? CACHESSD_OP_WRITE : CACHESSD_OP_READ);
+			UT_EQUAL(g.records[j].offset, j / 2 + 1);
+		}
+	}
+}
+
 /* Past the window that puts records in order, they are taken in runs. */
 static void
 cuts_a_long_trace_at_the_very_request(void)
@@ -310,7 +330,8 @@ labels_match_a_search_ahead(void)
 	cachessd_labels_destroy(labels);
 }
 
-UT_MAIN(UT_TEST(cuts_and_combines), UT_TEST(cuts_a_long_trace_at_the_very_request),
+UT_MAIN(UT_TEST(cuts_and_combines), UT_TEST(merged_files_take_turns_where_times_do_not_decide),
+	UT_TEST(cuts_a_long_trace_at_the_very_request),
 	UT_TEST(orders_what_it_can_and_clamps_the_rest), UT_TEST(round_trips_through_every_writer),
 	UT_TEST(says_what_a_writer_cannot_keep), UT_TEST(keeps_wraps_or_names_the_capacity),
 	UT_TEST(packing_keeps_neighbours_and_never_aliases), UT_TEST(labels_match_a_search_ahead))
