@@ -2,7 +2,7 @@
 
 /* Opens the files of a trace, and closes them. */
 
-#include "trace/source.h"
+#include "trace/source/source.h"
 #include "trace/trace.h"
 
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 
 #include "trace/trace.h"
 
-#include "trace/damage.h"
-#include "trace/source.h"
+#include "trace/reader/damage.h"
+#include "trace/source/source.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -5,7 +5,7 @@
 #ifndef TRACE_TRACE_H
 #define TRACE_TRACE_H
 
-#include "trace/reader.h"
+#include "trace/reader/reader.h"
 
 #define MAX_FILES ((1U << (64 - DEVICE_FILE_SHIFT)) - 1)
 

@@ -3,7 +3,7 @@
 /* The shared cells must give what a count for each page gives. */
 
 #include "base/random.h"
-#include "trace/pages.h"
+#include "trace/passes/pages.h"
 #include "ut.h"
 
 #define PAGES 3000

@@ -3,7 +3,7 @@
 /* A blank at its end means nothing, but keeps a row from the quick way. Both must agree. */
 
 #include "base/random.h"
-#include "trace/reader.h"
+#include "trace/reader/reader.h"
 #include "trace/reading.h"
 
 #define CLEAN_ROWS 64 /* from which the format is found */
