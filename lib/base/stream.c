@@ -13,15 +13,20 @@ stream_init(struct stream *stream, FILE *file)
 	stream->file = file;
 	stream->crc = UINT32_MAX;
 
-	/* Table n gives a byte's effect when n more follow, so that eight go in one step. */
 	for (uint32_t byte = 0; byte < 256; byte++) {
 		uint32_t crc = byte;
 
-		for (int table = 0; table < 8; table++) {
-			for (int bit = 0; bit < 8; bit++) {
-				crc = crc >> 1 ^ (crc & 1 ? CRC32C_POLYNOMIAL : 0);
-			}
-			stream->tables[table][byte] = crc;
+		for (int bit = 0; bit < 8; bit++) {
+			crc = crc >> 1 ^ (crc & 1 ? CRC32C_POLYNOMIAL : 0);
+		}
+		stream->tables[0][byte] = crc;
+	}
+	/* Table n gives a byte's effect when n more follow, so that eight go in one step. */
+	for (int table = 1; table < 8; table++) {
+		for (uint32_t byte = 0; byte < 256; byte++) {
+			uint32_t crc = stream->tables[table - 1][byte];
+
+			stream->tables[table][byte] = crc >> 8 ^ stream->tables[0][crc & 0xff];
 		}
 	}
 }
@@ -56,11 +61,12 @@ stream_drain(struct stream *stream)
 {
 	sum(stream);
 	errno = 0;
-	if (stream->failure == 0 &&
+	if (stream->file != NULL && stream->failure == 0 &&
 	    (fwrite(stream->buffer, 1, stream->at, stream->file) != stream->at ||
 	     fflush(stream->file) != 0)) {
 		stream->failure = errno != 0 ? errno : EIO;
 	}
+	stream->passed += stream->at;
 	stream->at = stream->summed = 0;
 }
 
@@ -68,6 +74,7 @@ void
 stream_refill(struct stream *stream, size_t bytes)
 {
 	sum(stream);
+	stream->passed += stream->at;
 	stream->end -= stream->at;
 	memmove(stream->buffer, stream->buffer + stream->at, stream->end);
 	stream->at = stream->summed = 0;
@@ -113,7 +120,7 @@ void
 stream_put_checksum(struct stream *stream)
 {
 	sum(stream);
-	stream_put(stream, ~stream->crc, 4);
+	stream_put(stream, ~stream->crc, STREAM_CHECKSUM_BYTES);
 	start_section(stream);
 }
 
@@ -125,7 +132,7 @@ stream_get_checksum(struct stream *stream)
 
 	sum(stream);
 	expected = ~stream->crc;
-	same = stream_get(stream, 4) == expected;
+	same = stream_get(stream, STREAM_CHECKSUM_BYTES) == expected;
 	start_section(stream);
 	return same && !stream->ended && stream->failure == 0;
 }

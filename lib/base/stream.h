@@ -15,21 +15,30 @@
 #include <string.h>
 
 #define STREAM_BUFFER_BYTES 32768
+#define STREAM_CHECKSUM_BYTES 4
 
 struct stream {
 	FILE *file;
 	int failure; /* the errno of a read or write, or 0 */
 	bool ended;  /* a read went past the end of the file */
 	uint32_t crc;
-	size_t summed; /* offsets in `buffer` */
+	uint64_t passed; /* bytes that came before those in `buffer` */
+	size_t summed;	 /* offsets in `buffer` */
 	size_t at;
 	size_t end;
 	uint32_t tables[8][256];
 	uint8_t buffer[STREAM_BUFFER_BYTES];
 };
 
-/* For reading or for writing, from the file's position on. */
+/* For reading or for writing, from the file's position on. With no file, it counts what is put. */
 void stream_init(struct stream *stream, FILE *file);
+
+/* How many bytes have been put, or got before the file ended. */
+static inline uint64_t
+stream_position(const struct stream *stream)
+{
+	return stream->passed + stream->at;
+}
 
 /* Hand what has been put to the file. */
 void stream_drain(struct stream *stream);

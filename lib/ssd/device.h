@@ -85,6 +85,9 @@ void controller_power_cut(struct cachessd_device *device);
 
 /* power.c */
 
+/* Empty the buffer, and let each plane finish the block that it is collecting. */
+void device_shut_down(struct cachessd_device *device);
+
 /* Add what has been counted since the last statistics reset. */
 void lifetime_add_stats(const struct cachessd_device *device, struct cachessd_lifetime *lifetime);
 

@@ -84,6 +84,17 @@ cachessd_device_drain(struct cachessd_device *device, uint64_t now_ns)
 }
 
 void
+device_shut_down(struct cachessd_device *device)
+{
+	buffer_shut_down(&device->buffer);
+	cachessd_device_drain(device, device->events.now_ns);
+	ftl_stop_gc(&device->ftl);
+	while (device->events.next_ns != EVENT_NEVER) {
+		cachessd_device_advance(device, device->events.next_ns);
+	}
+}
+
+void
 cachessd_device_observe(struct cachessd_device *device, const struct cachessd_observer *observer)
 {
 	device->buffer.observer = observer == NULL ? (struct cachessd_observer){0} : *observer;

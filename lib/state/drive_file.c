@@ -3,6 +3,7 @@
 #include "cachessd/drive_file.h"
 
 #include "base/util.h"
+#include "state/state.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -402,6 +403,30 @@ cachessd_drive_file_save(struct cachessd_drive_file *file, struct cachessd_devic
 	if (rc == 0) {
 		unlink(file->marker_path);
 	}
+	return rc;
+}
+
+int
+cachessd_drive_file_copy_state(const struct cachessd_drive_file *file, FILE *copy,
+			       const uint8_t uuid[CACHESSD_UUID_BYTES],
+			       struct cachessd_error *error)
+{
+	FILE *state = fopen(file->state_path, "rbe");
+	int rc;
+
+	if (state == NULL) {
+		return CACHESSD_FAIL(error, -EIO, "cannot read %s: %s", file->state_path,
+				     strerror(errno));
+	}
+	rc = state_copy(state, copy, uuid, error);
+	if (ferror(state)) {
+		rc = blame(file->state_path, rc, error);
+	} else if (rc == -EINVAL && !ferror(copy)) {
+		/* Version 1 gives its tables no length, so a copy cannot tell the two apart. */
+		cachessd_error_set(error, "%s is damaged or truncated; put back a good copy",
+				   file->state_path);
+	}
+	fclose(state);
 	return rc;
 }
 

@@ -18,6 +18,60 @@ enum kind {
 
 static const char *const g_kinds[KINDS] = {"drive", "policy", "default"};
 
+/* The drive options of version 1, whose first reader refuses any other. This list never grows. */
+static const char *const g_version_1[] = {
+	"capacity",
+	"block_size",
+	"seed",
+	"check",
+	"controller.read",
+	"controller.write",
+	"controller.write_interval",
+	"controller.queue_depth",
+	"host.bandwidth",
+	"nand.channels",
+	"nand.chips",
+	"nand.dies",
+	"nand.planes",
+	"nand.blocks",
+	"nand.pages",
+	"nand.page_size",
+	"nand.read",
+	"nand.program",
+	"nand.erase",
+	"nand.bus",
+	"nand.multiplane",
+	"nand.suspend",
+	"nand.suspend_time",
+	"nand.max_suspends",
+	"nand.max_overtakes",
+	"nand.endurance",
+	"ftl.unit",
+	"ftl.spare",
+	"ftl.gc",
+	"ftl.gc_threshold",
+	"ftl.wear_leveling",
+	"ftl.wear_spread",
+	"ftl.precondition",
+	"ftl.aged_valid",
+	"ftl.unwritten",
+	"buffer.size",
+	"buffer.access",
+	"buffer.write_access",
+	"buffer.replace",
+	"buffer.admit",
+	"prefetch.policy",
+	"buffer.partition",
+	"buffer.read_allocate",
+	"buffer.destage",
+	"buffer.dirty_high",
+	"buffer.dirty_low",
+	"buffer.volatile",
+	"buffer.thrash_distance",
+	"policy.charge_time",
+	"policy.charge_space",
+};
+
 /* What the tables were made from. Of two that differ, the earlier may be the cause. */
 static const char *const g_shape[] = {
 	"block_size",	  "nand.channels",    "nand.chips",	"nand.dies", "nand.planes",
@@ -34,33 +88,63 @@ struct saved_option {
 struct listing {
 	const struct cachessd_config *config;
 	FILE *file;
+	uint32_t version;
 };
+
+/* Where `key` is among `count` keys, or `count`. */
+static size_t
+find_key(const char *const *keys, size_t count, const char *key)
+{
+	size_t i = 0;
+
+	while (i < count && strcmp(keys[i], key) != 0) {
+		i++;
+	}
+	return i;
+}
+
+static bool
+is_default(const struct cachessd_option *option, const char *value)
+{
+	char fallback[CACHESSD_VALUE_SIZE];
+	struct cachessd_error error;
+
+	return config_canonical(option, option->fallback, fallback, &error) == 0 &&
+	       strcmp(value, fallback) == 0;
+}
 
 static void
 list_option(void *arg, const char *key, const char *value)
 {
-	const struct listing *listing = arg;
+	struct listing *listing = arg;
+	const struct cachessd_option *own = catalog_find_core_option(listing->config->schema, key);
 	enum kind kind = KIND_DRIVE;
 
-	if (catalog_find_core_option(listing->config->schema, key) == NULL) {
+	if (own == NULL) {
 		kind = config_layer(listing->config, key) >= CACHESSD_LAYER_PRESET ? KIND_POLICY
 										   : KIND_DEFAULT;
+	} else if (find_key(g_version_1, COUNT_OF(g_version_1), key) == COUNT_OF(g_version_1)) {
+		if (is_default(own, value)) {
+			return;
+		}
+		listing->version = 2;
 	}
 	fprintf(listing->file, "%s %s=%s\n", g_kinds[kind], key, value);
 }
 
 char *
-state_options_format(const struct cachessd_config *config)
+state_options_format(const struct cachessd_config *config, uint32_t *version)
 {
 	char *text = NULL;
 	size_t length;
-	struct listing listing = {config, open_memstream(&text, &length)};
+	struct listing listing = {config, open_memstream(&text, &length), 1};
 	bool failed;
 
 	if (listing.file == NULL) {
 		return NULL;
 	}
 	cachessd_config_each(config, list_option, &listing);
+	*version = listing.version;
 	failed = ferror(listing.file);
 	if (fclose(listing.file) != 0 || failed) {
 		free(text);
@@ -171,12 +255,9 @@ compare_option(void *arg, const char *key, const char *value)
 	struct comparison *comparison = arg;
 	const char *text = comparison->text;
 	struct saved_option saved;
-	size_t rank = 0;
+	size_t rank = find_key(g_shape, COUNT_OF(g_shape), key);
 	int weight;
 
-	while (rank < COUNT_OF(g_shape) && strcmp(g_shape[rank], key) != 0) {
-		rank++;
-	}
 	if (rank == COUNT_OF(g_shape)) {
 		return;
 	}

@@ -7,8 +7,12 @@
 
 #include "config/config.h"
 
-/* Those of a resolved configuration, to be freed; or NULL if out of memory. */
-char *state_options_format(const struct cachessd_config *config);
+/*
+ * Those of a resolved configuration, to be freed, and the oldest version of the file that can hold
+ * them; or NULL if out of memory. Drive options newer than version 1 are left out at their
+ * defaults.
+ */
+char *state_options_format(const struct cachessd_config *config, uint32_t *version);
 
 /* Whether `text` is such lines and nothing else. The two calls below take only those. */
 bool state_options_valid(const char *text);

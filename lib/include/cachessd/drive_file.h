@@ -18,6 +18,7 @@ extern "C" {
 #define CACHESSD_DRIVE_FILE_MARKER ".running"
 #define CACHESSD_UUID_BYTES 16
 
+/* The library allocates it, and the caller only reads it. */
 struct cachessd_drive_file {
 	char *path; /* absolute */
 	char *state_path;
@@ -68,7 +69,7 @@ int cachessd_drive_file_new_uuid(uint8_t uuid[CACHESSD_UUID_BYTES], struct cache
 /* Make the name `path` outlast a crash of the machine. Returns 0, or -1 with errno. */
 int cachessd_drive_file_sync_folder(const char *path);
 
-/* state_copy.c: write the drive's state to `copy`, the same to the bit but for its UUID. */
+/* Write the drive's state to `copy`, the same to the bit but for its UUID. */
 int cachessd_drive_file_copy_state(const struct cachessd_drive_file *file, FILE *copy,
 				   const uint8_t uuid[CACHESSD_UUID_BYTES],
 				   struct cachessd_error *error);

@@ -74,7 +74,8 @@ void cachessd_device_observe(struct cachessd_device *device,
 
 /* Saved state. docs/state-format.md describes the file. */
 
-#define CACHESSD_STATE_VERSION 1
+/* The newest that is read. A drive is written in the oldest version that can hold it. */
+#define CACHESSD_STATE_VERSION 2
 
 struct cachessd_state_info {
 	uint8_t uuid[16];

@@ -6,13 +6,15 @@
 
 #define MAGIC_BYTES 16
 #define HEAD 24
-#define OPTIONS 136
 #define END_MARK_BYTES 8
 
 #define TINY                                                                                       \
 	DRIVE_SMALL                                                                                \
 	"nand.channels=1 nand.chips=1 nand.blocks=10 nand.pages=4 nand.page_size=8k ftl.unit=4k "  \
 	"ftl.spare=.5 buffer.size=8k "
+
+/* A drive that is saved as version 1, and one that is saved as version 2. */
+static const char *const g_versions[] = {TINY, TINY "buffer.memory=evictor"};
 
 static struct image
 aged_image(const char *settings)
@@ -26,43 +28,11 @@ aged_image(const char *settings)
 	return image;
 }
 
-static void
-expect_refusal(struct image image, const char *settings, const char *cause)
-{
-	struct cachessd_error error = {""};
-	struct cachessd_device *device = image_open(image, drive_config("%s", settings), 0, &error);
-
-	CU_ASSERT_PTR_NULL(device);
-	UT_CONTAINS(error.message, cause);
-	cachessd_device_destroy(device);
-}
-
-/* A bit at a time, as the definition has it. */
-static uint32_t
-crc32c(const char *bytes, size_t count)
-{
-	uint32_t crc = UINT32_MAX;
-
-	for (size_t bit = 0; bit < 8 * count; bit++) {
-		crc = crc >> 1 ^ ((crc ^ (uint8_t)bytes[bit / 8] >> bit % 8) & 1 ? 0x82f63b78 : 0);
-	}
-	return ~crc;
-}
-
-static size_t
-tables_offset(struct image image)
-{
-	uint32_t length;
-
-	memcpy(&length, image.bytes + OPTIONS - 4, 4);
-	return OPTIONS + le32toh(length) + 4;
-}
-
 /* Give each section the checksum of what it holds now. */
 static void
 reseal(struct image image)
 {
-	const size_t starts[] = {0, HEAD, tables_offset(image), image.size - END_MARK_BYTES};
+	const size_t starts[] = {0, HEAD, version_1_tables(image), image.size - END_MARK_BYTES};
 
 	for (size_t i = 0; i < 3; i++) {
 		uint32_t crc =
@@ -78,7 +48,7 @@ replace(struct image image, const char *from, const char *to)
 {
 	char *at;
 
-	while ((at = memmem(image.bytes, tables_offset(image), from, strlen(from))) != NULL) {
+	while ((at = memmem(image.bytes, version_1_tables(image), from, strlen(from))) != NULL) {
 		memcpy(at, to, strlen(from));
 	}
 	reseal(image);
@@ -87,37 +57,45 @@ replace(struct image image, const char *from, const char *to)
 static void
 every_truncation_is_called_one(void)
 {
-	struct image image = aged_image(TINY);
+	for (size_t i = 0; i < COUNT_OF(g_versions); i++) {
+		struct image image = aged_image(g_versions[i]);
 
-	for (size_t size = 0; size < image.size; size++) {
-		expect_refusal((struct image){image.bytes, size}, "", "is truncated");
+		UT_EQUAL(image.bytes[MAGIC_BYTES], i + 1);
+		for (size_t size = 0; size < image.size; size++) {
+			expect_refusal((struct image){image.bytes, size}, "", "is truncated");
+		}
+		expect_refusal((struct image){image.bytes, image.size + 1}, "", "is damaged");
+		free(image.bytes);
 	}
-	expect_refusal((struct image){image.bytes, image.size + 1}, "", "is damaged");
-	free(image.bytes);
 }
 
 static void
 a_flipped_bit_in_any_byte_is_found(void)
 {
-	struct image image = aged_image(TINY);
 	uint64_t random = 1;
 
-	for (size_t at = 0; at < image.size; at++) {
-		uint8_t *byte = (uint8_t *)&image.bytes[at], bit = 1 << random_below(&random, 8);
+	for (size_t i = 0; i < COUNT_OF(g_versions); i++) {
+		struct image image = aged_image(g_versions[i]);
 
-		*byte ^= bit;
-		expect_refusal(image, "",
-			       at < MAGIC_BYTES ? "not a cachessd state file" : "is damaged");
-		*byte ^= bit;
+		for (size_t at = 0; at < image.size; at++) {
+			uint8_t *byte = (uint8_t *)&image.bytes[at],
+				bit = 1 << random_below(&random, 8);
+
+			*byte ^= bit;
+			expect_refusal(image, "",
+				       at < MAGIC_BYTES ? "not a cachessd state file"
+							: "is damaged");
+			*byte ^= bit;
+		}
+		free(image.bytes);
 	}
-	free(image.bytes);
 }
 
 static void
 wrong_tables_under_a_right_checksum_are_refused_or_work(void)
 {
 	struct image image = aged_image(TINY);
-	size_t first = tables_offset(image), count = image.size - END_MARK_BYTES - 4 - first;
+	size_t first = version_1_tables(image), count = image.size - END_MARK_BYTES - 4 - first;
 	uint32_t refused = 0, working = 0;
 	uint64_t random = 1;
 

@@ -5,20 +5,6 @@
 #include "saved.h"
 
 static struct cachessd_device *
-reopen(struct image image, uint64_t crashes, const char *settings)
-{
-	struct cachessd_error error;
-	struct cachessd_device *device =
-		image_open(image, drive_config("%s", settings), crashes, &error);
-
-	if (device == NULL) {
-		printf("\n%s\n", error.message);
-	}
-	UT_REQUIRE(device != NULL);
-	return device;
-}
-
-static struct cachessd_device *
 random_drive(uint64_t seed)
 {
 	static const char *const starts[] = {"none", "fill", "steady", "aged:60%"};
@@ -193,22 +179,27 @@ a_scheme_replaces_the_saved_schemes_options_but_not_the_users(void)
 	free(image.bytes);
 }
 
-/* Every release must pass this with the same file and the same figures. */
-static void
-a_version_1_file_opens(void)
+static struct cachessd_device *
+open_sample(const char *path, uint64_t map_digest)
 {
-	static char bytes[16384];
-	FILE *file = fopen("test/fixtures/version1.state", "r");
-	struct cachessd_device *device;
+	struct image image = image_read(path);
+	struct cachessd_device *device = reopen(image, 0, "check=on");
 	uint64_t digest = 0;
 
-	UT_REQUIRE(file != NULL);
-	device = reopen((struct image){bytes, fread(bytes, 1, sizeof(bytes), file)}, 0, "check=on");
-	fclose(file);
+	free(image.bytes);
 	for (uint32_t unit = 0; unit < device->ftl.config->units; unit++) {
 		digest = (digest * 31 + device->ftl.map[unit]) % 1000000007;
 	}
-	UT_EQUAL(digest, 284590778);
+	UT_EQUAL(digest, map_digest);
+	return device;
+}
+
+/* Every release must pass these two with the same files and the same figures. */
+static void
+a_version_1_file_opens(void)
+{
+	struct cachessd_device *device = open_sample("test/fixtures/version1.state", 284590778);
+
 	UT_EQUAL(drive_result(device, "capacity_bytes"), 3 * MiB);
 	UT_EQUAL(drive_result(device, "lifetime.writes"), 1526);
 	UT_EQUAL(drive_result(device, "lifetime.flash_write_bytes"), 45359104);
@@ -220,7 +211,25 @@ a_version_1_file_opens(void)
 	drive_close(device);
 }
 
+static void
+a_version_2_file_opens(void)
+{
+	struct cachessd_device *device = open_sample("test/fixtures/version2.state", 24079352);
+
+	UT_EQUAL(drive_result(device, "capacity_bytes"), 3 * MiB);
+	UT_EQUAL(drive_result(device, "lifetime.writes"), 1525);
+	UT_EQUAL(drive_result(device, "lifetime.flash_write_bytes"), 41885696);
+	UT_EQUAL(drive_result(device, "lifetime.erase_max"), 12);
+	UT_EQUAL(drive_result(device, "lifetime.power_cycles"), 3);
+	UT_EQUAL(drive_result(device, "lifetime.unsafe_shutdowns"), 1);
+	UT_EQUAL(device->settings.ftl.trim_ns, 250);
+	UT_EQUAL(cachessd_device_namespace(device, 2)->start_bytes, MiB);
+	UT_EQUAL(cachessd_device_namespace(device, 2)->capacity_bytes, 1536 * KiB);
+	churn(device, 1, 1000);
+	drive_close(device);
+}
+
 UT_MAIN(UT_TEST(random_drives_come_back_the_same_and_go_on_working),
 	UT_TEST(a_new_state_gives_a_new_drive), UT_TEST(options_that_shape_no_table_may_change),
 	UT_TEST(a_scheme_replaces_the_saved_schemes_options_but_not_the_users),
-	UT_TEST(a_version_1_file_opens))
+	UT_TEST(a_version_1_file_opens), UT_TEST(a_version_2_file_opens))
