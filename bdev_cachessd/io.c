@@ -254,6 +254,7 @@ start(struct namespace_channel *channel, struct spdk_bdev_io *bdev_io, enum cach
 	uint64_t block_bytes = op == CACHESSD_OP_FLUSH ? 0 : bdev_io->bdev->blocklen;
 
 	request->op = op;
+	request->handle = 0;
 	set_origin(request, bdev_io, op);
 	request->offset = bdev_io->u.bdev.offset_blocks * block_bytes;
 	request->length = bdev_io->u.bdev.num_blocks * block_bytes;

@@ -51,6 +51,14 @@ waiters_release(struct buffer *buffer, struct waiter *waiters)
 	}
 }
 
+void
+waiters_note_status(const struct waiter *waiters, enum cachessd_status status)
+{
+	for (; waiters != NULL; waiters = waiters->next) {
+		command_note_status(waiters->command, status);
+	}
+}
+
 /* The sectors of `unit` that the request touches. */
 static inline uint64_t
 sector_mask(const struct buffer *buffer, const struct cachessd_request *request, uint32_t unit)
@@ -71,15 +79,6 @@ describe(const struct cachessd_request *request, uint32_t unit, enum cachessd_ca
 		access.label = request->labels[unit - request->first_unit];
 	}
 	return access;
-}
-
-static inline void
-read_flash(struct buffer *buffer, struct command *command, uint32_t unit, uint32_t slot)
-{
-	buffer->ftl->stats.unmapped_reads += ftl_address(buffer->ftl, unit) == CACHESSD_NONE;
-	if (likely(ftl_on_flash(buffer->ftl, unit))) {
-		fetch_for_host(buffer, unit, slot, command);
-	}
 }
 
 /* Get the sectors in `mask` for a read, and into `slot` unless that is CACHESSD_NONE. */
@@ -108,7 +107,7 @@ gather(struct buffer *buffer, struct command *command, uint32_t unit, uint64_t m
 		fetch_wait(slot->fetch, command);
 		return;
 	}
-	read_flash(buffer, command, unit, index);
+	fetch_for_host(buffer, unit, index, command);
 }
 
 static void
@@ -159,7 +158,7 @@ read_allocating(struct buffer *buffer, struct command *command, uint32_t unit, u
 	uint32_t slot;
 
 	if (buffer->slot_count == 0 ||
-	    (!ftl_on_flash(buffer->ftl, unit) && find_destage(buffer, unit) == NULL)) {
+	    (known_unmapped(buffer, unit) && find_destage(buffer, unit) == NULL)) {
 		return false;
 	}
 	begin_evicting(buffer, command);
@@ -231,7 +230,7 @@ read_unit(struct buffer *buffer, struct command *command, uint32_t unit)
 		return;
 	}
 	count_read_miss(buffer, command);
-	read_flash(buffer, command, unit, CACHESSD_NONE);
+	fetch_for_host(buffer, unit, CACHESSD_NONE, command);
 }
 
 static inline void
@@ -252,6 +251,7 @@ write_bypassing(struct buffer *buffer, struct command *command, uint32_t unit, u
 		slot_drop(buffer, slot, CACHESSD_REASON_BYPASSED, CACHESSD_NONE);
 	}
 	destage->valid |= mask;
+	destage->io.handle = request_of(command)->handle;
 	if (unlikely(buffer->check != NULL)) {
 		check_write(buffer, unit, check_destage_tags(destage), mask);
 	}
@@ -273,6 +273,7 @@ write_slot(struct buffer *buffer, struct command *command, uint32_t index, uint6
 	cachessd_list_append(&buffer->dirty, buffer->links, index);
 	slot->valid |= mask;
 	slot->dirty |= mask;
+	slot->handle = request_of(command)->handle;
 	command->buffered++;
 	if (unlikely(buffer->check != NULL)) {
 		check_write(buffer, slot->unit, check_slot_tags(buffer, index), mask);
@@ -487,6 +488,8 @@ static NOINLINE void
 flush(struct buffer *buffer, struct command *command)
 {
 	proceed(buffer, command, false);
+	command_note_status(command, buffer->unreported);
+	buffer->unreported = CACHESSD_STATUS_OK;
 	if (buffer->config->is_volatile) {
 		destage_flush(buffer, command);
 	}

@@ -18,12 +18,12 @@ buffer_init(struct buffer *buffer, const struct buffer_config *config, struct ft
 	/* Two units may be written below the limit, and then every dirty slot be destaged at once.
 	 */
 	uint32_t destages = BUFFER_MAX_IN_FLIGHT + slots + 2;
-	uint32_t banks = config->banks != 0 ? config->banks : ftl->nand->die_count;
+	uint32_t banks = config->banks != 0 ? config->banks : ftl->dies;
 
 	*buffer = (struct buffer){
 		.config = config,
 		.ftl = ftl,
-		.events = ftl->nand->events,
+		.events = ftl->events,
 		.done = done,
 		.unit_shift = __builtin_ctzll(unit_bytes),
 		.full_mask = UINT64_MAX >> (64 - unit_bytes / SECTOR_BYTES),
@@ -69,7 +69,7 @@ buffer_init(struct buffer *buffer, const struct buffer_config *config, struct ft
 		buffer->slots[slot].unit = CACHESSD_NONE;
 		cachessd_list_append(&buffer->free, buffer->links, slot);
 	}
-	return ftl->tags == NULL ? 0 : check_create(buffer);
+	return ftl->check ? check_create(buffer) : 0;
 }
 
 size_t
@@ -84,15 +84,13 @@ void
 buffer_note_mapped(struct buffer *buffer)
 {
 	const struct ftl *ftl = buffer->ftl;
+	uint32_t unit = ftl->ops->next_mapped(ftl, 0);
 
-	if (ftl_is_empty(ftl)) {
-		return;
-	}
-	for (uint64_t unit = 0; unit < ftl->config->units; unit++) {
-		if (ftl_address(ftl, (uint32_t)unit) != CACHESSD_NONE) {
-			mark_occupied(buffer, (uint32_t)unit);
-			unit |= REGION_UNITS - 1;
-		}
+	while (unit != CACHESSD_NONE) {
+		uint64_t next_region = roundup(unit + 1ULL, REGION_UNITS);
+
+		mark_occupied(buffer, unit);
+		unit = ftl->ops->next_mapped(ftl, (uint32_t)MIN(next_region, ftl->config->units));
 	}
 }
 
@@ -138,8 +136,8 @@ void
 buffer_expect(const struct buffer *buffer, uint32_t unit)
 {
 	cache_warm(bits_of(buffer, unit));
-	ftl_expect_address(buffer->ftl, unit);
 	hash_expect(&buffer->slot_of.cells, unit);
+	buffer->ftl->ops->warm(buffer->ftl, unit);
 }
 
 static const char *
@@ -192,7 +190,7 @@ buffer_audit(const struct buffer *buffer)
 	uint32_t count = 0, held = 0;
 
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
-		if (!destage->superseded && destage->newer == NULL &&
+		if (!destage->io.superseded && destage->newer == NULL &&
 		    (!pinned_hash_holds(&buffer->destage_of, destage->cell, destage->unit) ||
 		     find_destage(buffer, destage->unit) != destage)) {
 			return "a destage cannot be found by its unit";

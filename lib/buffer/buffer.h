@@ -17,7 +17,7 @@
 #include "buffer/command.h"
 #include "cachessd/policy.h"
 #include "cachessd/power.h"
-#include "ftl/common/tables.h"
+#include "ftl/ops.h"
 
 enum buffer_destage {
 	BUFFER_ON_DEMAND,
@@ -129,8 +129,13 @@ struct buffer_eager {
 
 /* See trim.c. */
 struct buffer_trims {
-	struct command_queue queue; /* the long ones; `event` is pending while it has any */
+	struct command_queue queue; /* the long ones, and those that wait for the FTL */
 	struct event event;
+	bool stepping; /* that event is pending */
+	bool in_ftl;   /* the FTL has `range`, and has yet to finish it */
+	struct ftl_trim range;
+	struct command *command; /* that `range` is of; NULL if it was cancelled */
+	uint32_t cost;		 /* of work whose time has yet to be taken */
 	uint64_t *occupied; /* a bit for each region that may have a unit mapped or in the buffer */
 };
 
@@ -174,6 +179,7 @@ struct buffer {
 	struct command_queue stalled_reads;
 	struct command_queue stalled_writes;
 	struct command_queue flushes;
+	enum cachessd_status unreported; /* of a failed destage, for the next flush */
 	struct buffer_trims trims;
 
 	struct policy *policies[CACHESSD_POLICY_KINDS];

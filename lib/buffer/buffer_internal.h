@@ -44,7 +44,10 @@ struct slot {
 	uint64_t dirty;
 	uint32_t unit; /* CACHESSD_NONE if free */
 	uint32_t cell; /* in slot_of */
-	uint32_t tag;
+	union {
+		uint32_t tag;	 /* while it is SLOT_PREFETCHED */
+		uint16_t handle; /* of its last write */
+	};
 	uint32_t flags;
 	uint32_t successor;	 /* the slot taken next after it: a guess at the next victim */
 	uint32_t arrival;	 /* buffer->arrivals, modulo 2^32 */
@@ -82,23 +85,17 @@ struct destage {
 	uint32_t cell;	/* in destage_of, while it is its unit's newest */
 	uint32_t unit;
 	uint32_t slot; /* that points back at it, or CACHESSD_NONE */
-	uint32_t channel;
-	uint32_t die;
 	uint8_t phase;
 	uint8_t hold;
 	bool bypass;
 	bool urgent;
-	bool superseded;
 	struct destage *older, *newer; /* of the same unit: they may overtake each other */
 	struct waiter *waiters;
-	union {
-		struct ftl_read read;
-		struct ftl_write write;
-	};
+	struct ftl_io io; /* the read of what it lacks, if any, and then the write */
 };
 
 struct fetch {
-	struct ftl_read read;
+	struct ftl_io io;
 	struct buffer *buffer;
 	struct command *command; /* the read that asked for it; NULL for a prefetch */
 	struct waiter *waiters;	 /* later reads */
@@ -139,6 +136,13 @@ find_destage(const struct buffer *buffer, uint32_t unit)
 	return bits_of(buffer, unit)->destaging & unit_bit(unit)
 		       ? pool_at(&buffer->destages, pinned_hash_get(&buffer->destage_of, unit))
 		       : NULL;
+}
+
+/* Whether the FTL knows at once that `unit` reads as zeros. */
+static inline bool
+known_unmapped(const struct buffer *buffer, uint32_t unit)
+{
+	return buffer->ftl->ops->lookup(buffer->ftl, unit) == FTL_UNMAPPED;
 }
 
 static inline struct policy *
@@ -202,6 +206,7 @@ void buffer_fail(struct buffer *buffer, const char *format, ...)
 void command_wait(struct buffer *buffer, struct command *command, struct waiter **waiters);
 void command_release(struct buffer *buffer, struct command *command);
 void waiters_release(struct buffer *buffer, struct waiter *waiters);
+void waiters_note_status(const struct waiter *waiters, enum cachessd_status status);
 
 /* Drop all that the buffer has of `unit`. Returns false if that was nothing. */
 bool unit_forget(struct buffer *buffer, uint32_t unit);
@@ -308,13 +313,13 @@ void destage_flush(struct buffer *buffer, struct command *command);
 
 /* fetch.c */
 
-/* Read a unit that is on flash for `command`, and into `slot` unless that is CACHESSD_NONE. */
+/* Read a unit, if it is on flash, for `command`; and into `slot` unless that is CACHESSD_NONE. */
 void fetch_for_host(struct buffer *buffer, uint32_t unit, uint32_t slot, struct command *command);
 void fetch_wait(struct fetch *fetch, struct command *command);
 int fetch_early(struct buffer *buffer, uint32_t unit, uint32_t tag);
 
-/* The fetch's slot has memory now. */
-void fetch_unblock(struct fetch *fetch);
+/* The fetch's slot has memory now. Returns false if the fetch found nothing, and has ended. */
+bool fetch_unblock(struct fetch *fetch);
 
 /* The fetch's slot is gone. */
 void fetch_detach(struct fetch *fetch);

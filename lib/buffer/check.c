@@ -4,6 +4,7 @@
 
 struct check {
 	uint32_t version;
+	uint32_t sectors; /* in a unit */
 	uint32_t *newest; /* by logical sector */
 	uint32_t *slots;
 	uint32_t *destages;
@@ -12,12 +13,14 @@ struct check {
 int
 check_create(struct buffer *buffer)
 {
-	size_t size = buffer->ftl->tags_per_unit * sizeof(uint32_t);
+	uint32_t sectors = (uint32_t)(buffer->ftl->config->unit_bytes / SECTOR_BYTES);
+	size_t size = sectors * sizeof(uint32_t);
 	struct check *check = buffer->check = calloc(1, sizeof(*check));
 
 	if (check == NULL) {
 		return -ENOMEM;
 	}
+	check->sectors = sectors;
 	check->newest = calloc(buffer->ftl->config->units, size);
 	check->slots = calloc(buffer->slot_count + 1, size);
 	check->destages = calloc(buffer->destages.capacity, size);
@@ -39,7 +42,7 @@ check_destroy(struct check *check)
 static uint32_t *
 tags_at(const struct buffer *buffer, uint32_t *table, uint32_t index)
 {
-	return &table[(size_t)index * buffer->ftl->tags_per_unit];
+	return &table[(size_t)index * buffer->check->sectors];
 }
 
 uint32_t *
@@ -57,9 +60,7 @@ check_destage_tags(const struct destage *destage)
 const uint32_t *
 check_flash_tags(const struct buffer *buffer, uint32_t unit)
 {
-	uint32_t address = ftl_address(buffer->ftl, unit);
-
-	return address == CACHESSD_NONE ? NULL : ftl_tags(buffer->ftl, address);
+	return buffer->ftl->ops->tags(buffer->ftl, unit);
 }
 
 void
@@ -92,7 +93,7 @@ check_trim(struct buffer *buffer, uint32_t unit)
 	uint32_t *newest = tags_at(buffer, buffer->check->newest, unit);
 
 	/* Reading first keeps a trim of the whole drive from touching every page of the table. */
-	for (uint32_t sector = 0; sector < buffer->ftl->tags_per_unit; sector++) {
+	for (uint32_t sector = 0; sector < buffer->check->sectors; sector++) {
 		if (newest[sector] != 0) {
 			newest[sector] = 0;
 		}
@@ -102,8 +103,11 @@ check_trim(struct buffer *buffer, uint32_t unit)
 void
 check_revert(struct buffer *buffer, uint32_t unit)
 {
+	const struct destage *destage = find_destage(buffer, unit);
+
 	check_copy(buffer, tags_at(buffer, buffer->check->newest, unit),
-		   check_flash_tags(buffer, unit), buffer->full_mask);
+		   destage != NULL ? check_destage_tags(destage) : check_flash_tags(buffer, unit),
+		   buffer->full_mask);
 }
 
 /* The first of these sectors that a read would find stale, or -1. */

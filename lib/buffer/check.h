@@ -26,7 +26,7 @@ void check_copy(const struct buffer *buffer, uint32_t *to, const uint32_t *from,
 void check_write(struct buffer *buffer, uint32_t unit, uint32_t *to, uint64_t mask);
 void check_trim(struct buffer *buffer, uint32_t unit);
 
-/* Whatever was newer than the unit's data on flash is lost, and rightly so. */
+/* Whatever was newer than the unit's destages and its data on flash is lost, and rightly so. */
 void check_revert(struct buffer *buffer, uint32_t unit);
 
 /* The host reads these sectors of `unit`: fail if any is not the newest. */

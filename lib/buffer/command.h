@@ -56,12 +56,25 @@ command_pop(struct command_queue *queue)
 	return command;
 }
 
+/* The command will end with the first status that is not OK. */
+static inline void
+command_note_status(struct command *command, enum cachessd_status status)
+{
+	struct cachessd_request *request = request_of(command);
+
+	if (status != CACHESSD_STATUS_OK && request->status == 0) {
+		request->status = -EIO;
+		request->drive_status = status;
+	}
+}
+
 /* Add a command that is in no other queue to `cancelled`, unless it is there. */
 static inline void
 command_cancel(struct command *command, struct command_queue *cancelled)
 {
 	if (request_of(command)->status != -ECANCELED) {
 		request_of(command)->status = -ECANCELED;
+		request_of(command)->drive_status = CACHESSD_STATUS_OK;
 		STAILQ_INSERT_TAIL(cancelled, command, link);
 	}
 }

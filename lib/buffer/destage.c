@@ -6,6 +6,9 @@
  * Several destages of one unit may be in flight, on different dies. Each starts with all the
  * sectors of the one before, so whichever ends makes the older ones worthless, and a sector
  * that none of them has is current on flash.
+ *
+ * Trying again is the FTL's job, so a destage that fails has failed for good. The commands that
+ * wait for it get its status. So does a flush, since the host may have had its answer long ago.
  */
 
 #include "buffer/buffer_internal.h"
@@ -23,7 +26,7 @@ grow_index(struct buffer *buffer)
 	pinned_hash_reset(&buffer->destage_of,
 			  MIN(2 * (uint64_t)buffer->destage_room, buffer->destages.capacity));
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
-		if (!destage->superseded && destage->newer == NULL) {
+		if (!destage->io.superseded && destage->newer == NULL) {
 			destage->cell =
 				pinned_hash_add(&buffer->destage_of, destage->unit, destage->index);
 		}
@@ -39,14 +42,15 @@ destage_create(struct buffer *buffer, uint32_t unit, uint64_t valid, const uint3
 	if (fresh != CACHESSD_NONE) {
 		destage->index = fresh;
 		destage->buffer = buffer;
+		destage->io.tags = buffer->check == NULL ? NULL : check_destage_tags(destage);
 	}
 	destage->serial = buffer->destage_serial++;
 	destage->valid = valid;
-	destage->unit = unit;
-	destage->slot = destage->channel = destage->die = CACHESSD_NONE;
+	destage->unit = destage->io.unit = unit;
+	destage->slot = destage->io.channel = destage->io.die = CACHESSD_NONE;
 	destage->phase = DESTAGE_WAITING;
 	destage->hold = DESTAGE_HOLDS_NOTHING;
-	destage->bypass = destage->urgent = destage->superseded = false;
+	destage->bypass = destage->urgent = destage->io.superseded = false;
 	destage->newer = NULL;
 	destage->older = older;
 	destage->waiters = NULL;
@@ -86,6 +90,7 @@ destage_from_slot(struct buffer *buffer, uint32_t slot)
 		buffer->slots[slot].destage->slot = CACHESSD_NONE;
 	}
 	buffer->slots[slot].destage = destage;
+	destage->io.handle = buffer->slots[slot].handle;
 	destage->slot = slot;
 	return destage;
 }
@@ -120,7 +125,7 @@ supersede(struct buffer *buffer, struct destage *destage)
 		bits_of(buffer, destage->unit)->destaging &= ~unit_bit(destage->unit);
 	}
 	for (; destage != NULL; destage = destage->older) {
-		destage->superseded = true;
+		destage->io.superseded = true;
 	}
 }
 
@@ -152,22 +157,9 @@ finish_flushes(struct buffer *buffer)
 	}
 }
 
-static void
-on_programmed(struct ftl_write *write)
+static ALWAYS_INLINE void
+finish(struct buffer *buffer, struct destage *destage)
 {
-	struct destage *destage = CONTAINER_OF(write, struct destage, write);
-	struct buffer *buffer = destage->buffer;
-
-	if (!destage->superseded) {
-		if (unlikely(buffer->check != NULL)) {
-			check_copy(buffer, ftl_tags(buffer->ftl, write->address),
-				   check_destage_tags(destage), buffer->full_mask);
-		}
-		ftl_map(buffer->ftl, destage->unit, write->address);
-		supersede(buffer, destage);
-		report_durable(buffer, destage->unit, destage->serial);
-	}
-	++*(destage->bypass ? &buffer->stats.bypassed : &buffer->stats.destaged);
 	if (destage->slot != CACHESSD_NONE) {
 		buffer->slots[destage->slot].destage = NULL;
 	} else if (destage->hold != DESTAGE_HOLDS_NOTHING) {
@@ -179,27 +171,110 @@ on_programmed(struct ftl_write *write)
 	finish_flushes(buffer);
 }
 
-static inline enum nand_priority
+/* Tell the flushes that wait for the destage; or if none does, the next to come. */
+static void
+fail_flushes(struct buffer *buffer, const struct destage *destage, enum cachessd_status status)
+{
+	struct command *flush;
+	bool told = false;
+
+	STAILQ_FOREACH (flush, &buffer->flushes, link) {
+		if (flush->barrier > destage->serial) {
+			command_note_status(flush, status);
+			told = true;
+		}
+	}
+	if (!told) {
+		buffer->unreported = status;
+	}
+}
+
+/* Take the destage out from among its unit's others, which go on. */
+static void
+withdraw(struct buffer *buffer, struct destage *destage)
+{
+	struct destage *older = destage->older, *newer = destage->newer;
+
+	if (older == NULL) {
+		supersede(buffer, destage);
+		return;
+	}
+	older->newer = newer;
+	if (newer != NULL) {
+		newer->older = older;
+	} else {
+		older->cell = destage->cell;
+		pinned_hash_set(&buffer->destage_of, older->cell, older->index);
+	}
+}
+
+/* Its data is lost, unless a newer destage or a dirty slot has it too. */
+static NOINLINE void
+fail(struct buffer *buffer, struct destage *destage, enum cachessd_status status)
+{
+	uint32_t unit = destage->unit, slot = find_slot(buffer, unit);
+
+	if (!destage->io.superseded) {
+		bool lost = destage->newer == NULL &&
+			    (slot == CACHESSD_NONE || buffer->slots[slot].dirty == 0);
+
+		waiters_note_status(destage->waiters, status);
+		fail_flushes(buffer, destage, status);
+		withdraw(buffer, destage);
+		if (lost && slot != CACHESSD_NONE) {
+			slot_drop(buffer, slot, CACHESSD_REASON_TRIMMED, CACHESSD_NONE);
+		}
+		if (lost && buffer->check != NULL) {
+			check_revert(buffer, unit);
+		}
+	}
+	finish(buffer, destage);
+}
+
+static void
+on_programmed(struct ftl_io *io, enum cachessd_status status)
+{
+	struct destage *destage = CONTAINER_OF(io, struct destage, io);
+	struct buffer *buffer = destage->buffer;
+
+	++*(destage->bypass ? &buffer->stats.bypassed : &buffer->stats.destaged);
+	if (unlikely(status != CACHESSD_STATUS_OK)) {
+		fail(buffer, destage, status);
+		return;
+	}
+	if (!io->superseded) {
+		supersede(buffer, destage);
+		report_durable(buffer, destage->unit, destage->serial);
+	}
+	finish(buffer, destage);
+}
+
+static inline enum ftl_priority
 priority_of(const struct destage *destage)
 {
-	return destage->urgent ? NAND_HOST_WRITE : NAND_BACKGROUND;
+	return destage->urgent ? FTL_HOST_WRITE : FTL_BACKGROUND;
 }
 
 static void
 program(struct destage *destage)
 {
+	struct ftl *ftl = destage->buffer->ftl;
+
 	destage->phase = DESTAGE_PROGRAMMING;
-	destage->write.unit = destage->unit;
-	destage->write.channel = destage->channel;
-	destage->write.die = destage->die;
-	destage->write.done = on_programmed;
-	ftl_write(destage->buffer->ftl, &destage->write, priority_of(destage));
+	destage->io.done = on_programmed;
+	ftl->ops->write(ftl, &destage->io, priority_of(destage));
 }
 
 static void
-on_merged(struct ftl_read *read)
+on_merged(struct ftl_io *io, enum cachessd_status status)
 {
-	program(CONTAINER_OF(read, struct destage, read));
+	struct destage *destage = CONTAINER_OF(io, struct destage, io);
+
+	if (likely(status == CACHESSD_STATUS_OK)) {
+		program(destage);
+	} else {
+		fail(destage->buffer, destage, status);
+	}
 }
 
 void
@@ -211,26 +286,29 @@ destage_launch(struct destage *destage)
 		check_copy(buffer, check_destage_tags(destage),
 			   check_flash_tags(buffer, destage->unit), ~destage->valid);
 	}
-	if (destage->valid == buffer->full_mask || !ftl_on_flash(buffer->ftl, destage->unit)) {
-		program(destage);
-		return;
+	if (destage->valid != buffer->full_mask) {
+		destage->phase = DESTAGE_READING;
+		destage->io.done = on_merged;
+		if (buffer->ftl->ops->read(buffer->ftl, &destage->io, priority_of(destage))) {
+			return;
+		}
 	}
-	destage->phase = DESTAGE_READING;
-	destage->read.done = on_merged;
-	ftl_read(buffer->ftl, &destage->read, destage->unit, priority_of(destage));
+	program(destage);
 }
 
 void
 destage_hurry(struct destage *destage)
 {
+	struct ftl *ftl = destage->buffer->ftl;
+
 	if (destage->urgent) {
 		return;
 	}
 	destage->urgent = true;
 	if (destage->phase == DESTAGE_READING) {
-		ftl_promote_read(&destage->read, NAND_HOST_WRITE);
+		ftl->ops->hurry_read(ftl, &destage->io, FTL_HOST_WRITE);
 	} else if (destage->phase == DESTAGE_PROGRAMMING) {
-		ftl_promote_write(&destage->write);
+		ftl->ops->hurry_write(ftl, &destage->io);
 	}
 }
 

@@ -39,7 +39,7 @@ eager_set_watermarks(struct buffer *buffer)
 {
 	const struct buffer_config *config = buffer->config;
 	struct buffer_eager *eager = &buffer->eager;
-	uint32_t stripe = buffer->ftl->plane_count * buffer->ftl->units_per_page, room;
+	uint32_t stripe = buffer->ftl->planes * buffer->ftl->units_per_page, room;
 
 	buffer->fill = buffer->usable;
 	if (config->destage != BUFFER_EAGER) {

@@ -1,21 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Data on its way from flash, for a host read or a prefetch. */
+/*
+ * Data on its way from flash, for a host read or a prefetch. If the FTL cannot say at once whether
+ * a unit is mapped, it is fetched like any other, and may turn out to be zeros.
+ */
 
 #include "buffer/buffer_internal.h"
 #include "buffer/check.h"
 
-static void
-on_fetched(struct ftl_read *read)
+static ALWAYS_INLINE void
+finish(struct fetch *fetch)
 {
-	struct fetch *fetch = CONTAINER_OF(read, struct fetch, read);
 	struct buffer *buffer = fetch->buffer;
 
-	/* A slot's sectors only ever become valid, so those that it lacks cannot have changed. */
-	if (fetch->slot != CACHESSD_NONE) {
-		buffer->slots[fetch->slot].valid = buffer->full_mask;
-		buffer->slots[fetch->slot].fetch = NULL;
-	}
 	if (fetch->command != NULL) {
 		command_release(buffer, fetch->command);
 	}
@@ -23,12 +20,50 @@ on_fetched(struct ftl_read *read)
 	pool_put(&buffer->fetches, fetch);
 }
 
+/* All that wait for the data get the status, and a slot that has nothing else is given up. */
+static NOINLINE void
+fail(struct fetch *fetch, enum cachessd_status status)
+{
+	struct buffer *buffer = fetch->buffer;
+	uint32_t slot = fetch->slot;
+
+	if (fetch->command != NULL) {
+		command_note_status(fetch->command, status);
+	}
+	waiters_note_status(fetch->waiters, status);
+	if (slot != CACHESSD_NONE) {
+		fetch_detach(fetch);
+		if (buffer->slots[slot].valid == 0) {
+			slot_drop(buffer, slot, CACHESSD_REASON_TRIMMED, CACHESSD_NONE);
+		}
+	}
+	finish(fetch);
+}
+
+static void
+on_fetched(struct ftl_io *io, enum cachessd_status status)
+{
+	struct fetch *fetch = CONTAINER_OF(io, struct fetch, io);
+	struct buffer *buffer = fetch->buffer;
+
+	if (unlikely(status != CACHESSD_STATUS_OK)) {
+		fail(fetch, status);
+		return;
+	}
+	/* A slot's sectors only ever become valid, so those that it lacks cannot have changed. */
+	if (fetch->slot != CACHESSD_NONE) {
+		buffer->slots[fetch->slot].valid = buffer->full_mask;
+		buffer->slots[fetch->slot].fetch = NULL;
+	}
+	finish(fetch);
+}
+
 static inline struct fetch *
 fetch_create(struct buffer *buffer, uint32_t slot, struct command *command)
 {
 	struct fetch *fetch = pool_get(&buffer->fetches);
 
-	fetch->read.done = on_fetched;
+	fetch->io.done = on_fetched;
 	fetch->buffer = buffer;
 	fetch->command = command;
 	fetch->waiters = NULL;
@@ -40,8 +75,9 @@ fetch_create(struct buffer *buffer, uint32_t slot, struct command *command)
 	return fetch;
 }
 
-static inline void
-issue(struct fetch *fetch, uint32_t unit, enum nand_priority priority)
+/* Returns false if the unit is unmapped, and so no callback will come. */
+static inline bool
+issue(struct fetch *fetch, uint32_t unit, enum ftl_priority priority)
 {
 	struct buffer *buffer = fetch->buffer;
 
@@ -50,30 +86,44 @@ issue(struct fetch *fetch, uint32_t unit, enum nand_priority priority)
 			   check_flash_tags(buffer, unit), ~buffer->slots[fetch->slot].valid);
 	}
 	fetch->issued = true;
-	ftl_read(buffer->ftl, &fetch->read, unit, priority);
+	fetch->io.unit = unit;
+	return buffer->ftl->ops->read(buffer->ftl, &fetch->io, priority);
 }
 
 void
 fetch_for_host(struct buffer *buffer, uint32_t unit, uint32_t slot, struct command *command)
 {
-	command->pending++;
-	issue(fetch_create(buffer, slot, command), unit, NAND_HOST_READ);
+	struct fetch *fetch = fetch_create(buffer, slot, command);
+
+	if (likely(issue(fetch, unit, FTL_HOST_READ))) {
+		command->pending++;
+		return;
+	}
+	if (slot != CACHESSD_NONE) {
+		fetch_detach(fetch);
+	}
+	pool_put(&buffer->fetches, fetch);
 }
 
-void
+bool
 fetch_unblock(struct fetch *fetch)
 {
-	if (!fetch->issued) {
-		issue(fetch, fetch->buffer->slots[fetch->slot].unit, NAND_BACKGROUND);
+	if (fetch->issued || issue(fetch, fetch->buffer->slots[fetch->slot].unit, FTL_BACKGROUND)) {
+		return true;
 	}
+	on_fetched(&fetch->io, CACHESSD_STATUS_OK);
+	return false;
 }
 
 void
 fetch_wait(struct fetch *fetch, struct command *command)
 {
+	struct ftl *ftl = fetch->buffer->ftl;
+
 	command_wait(fetch->buffer, command, &fetch->waiters);
-	fetch_unblock(fetch);
-	ftl_promote_read(&fetch->read, NAND_HOST_READ);
+	if (fetch_unblock(fetch)) {
+		ftl->ops->hurry_read(ftl, &fetch->io, FTL_HOST_READ);
+	}
 }
 
 void
@@ -101,7 +151,7 @@ fetch_early(struct buffer *buffer, uint32_t unit, uint32_t tag)
 	if ((bits->resident | bits->destaging) & unit_bit(unit)) {
 		return -EEXIST;
 	}
-	if (!ftl_on_flash(buffer->ftl, unit)) {
+	if (known_unmapped(buffer, unit)) {
 		return -ENOENT;
 	}
 	/* Half of the fetches are kept for the host. */
@@ -121,7 +171,7 @@ fetch_early(struct buffer *buffer, uint32_t unit, uint32_t tag)
 	buffer->stats.prefetches++;
 	fetch = fetch_create(buffer, slot, NULL);
 	if (!(buffer->slots[slot].flags & SLOT_WAITS)) {
-		issue(fetch, unit, NAND_BACKGROUND);
+		fetch_unblock(fetch);
 	}
 	slot_insert(buffer, slot, &access);
 	return 0;

@@ -64,8 +64,8 @@ buffer_make_policy(struct buffer *buffer, const struct cachessd_policy *ops, voi
 			.unit_bytes = (uint32_t)ftl->config->unit_bytes,
 			.units_per_page = ftl->units_per_page,
 			.units_per_block = ftl->units_per_block,
-			.channels = ftl->nand->config->channels,
-			.dies = ftl->nand->die_count,
+			.channels = ftl->channels,
+			.dies = ftl->dies,
 		};
 		policy->ops = *ops;
 		policy->self = self;
@@ -167,12 +167,10 @@ adopt_all(struct buffer *buffer)
 void
 buffer_install(struct buffer *buffer, struct policy *policies[CACHESSD_POLICY_KINDS])
 {
-	struct nand *nand = buffer->ftl->nand;
 	uint32_t orphaned = 0;
 
 	buffer->announcing = buffer->config->charge_space || buffer->usable != buffer->slot_count;
-	nand->on_idle = NULL;
-	nand->on_idle_arg = buffer;
+	ftl_watch_dies(buffer->ftl, NULL, NULL);
 	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
 		struct policy *policy = policies[kind];
 
@@ -188,7 +186,7 @@ buffer_install(struct buffer *buffer, struct policy *policies[CACHESSD_POLICY_KI
 		}
 		buffer->announcing |= buffer->policies[kind]->ops.request != NULL;
 		if (buffer->policies[kind]->ops.die_idle != NULL) {
-			nand->on_idle = on_die_idle;
+			ftl_watch_dies(buffer->ftl, on_die_idle, buffer);
 		}
 	}
 
@@ -293,21 +291,20 @@ cachessd_evictions(const struct cachessd_view *view)
 bool
 cachessd_die_idle(const struct cachessd_view *view, uint32_t die)
 {
-	return die < view->dies && buffer_of(view)->ftl->nand->dies[die].state == NAND_DIE_IDLE;
+	return die < view->dies && ftl_die_idle(buffer_of(view)->ftl, die);
 }
 
 bool
 cachessd_channel_idle(const struct cachessd_view *view, uint32_t channel)
 {
-	return channel < view->channels &&
-	       buffer_of(view)->ftl->nand->channels[channel].busy_dies == 0;
+	return channel < view->channels && ftl_channel_idle(buffer_of(view)->ftl, channel);
 }
 
 uint64_t
 cachessd_read_bandwidth(const struct cachessd_view *view)
 {
 	const struct buffer *buffer = buffer_of(view);
-	uint64_t flash = nand_read_bandwidth(buffer->ftl->nand->config);
+	uint64_t flash = ftl_read_bandwidth(buffer->ftl);
 
 	return *buffer->host_bandwidth == 0 ? flash : MIN(flash, *buffer->host_bandwidth);
 }

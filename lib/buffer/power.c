@@ -24,7 +24,7 @@ lose_all(struct buffer *buffer)
 		lose(buffer, buffer->slots[buffer->sorted[i]].unit);
 	}
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
-		if (!destage->superseded) {
+		if (!destage->io.superseded) {
 			lose(buffer, destage->unit);
 		}
 	}
@@ -99,5 +99,5 @@ buffer_shut_down(struct buffer *buffer)
 		}
 		policy->active = false; /* so that no timer is set again */
 	}
-	buffer->ftl->nand->on_idle = NULL;
+	ftl_watch_dies(buffer->ftl, NULL, NULL);
 }

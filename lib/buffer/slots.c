@@ -93,8 +93,8 @@ expect_cleaning(const struct buffer *buffer)
 		cache_warm(&buffer->slots[fifth]);
 		cache_warm(&links[fifth]);
 		cache_warm(bits_of(buffer, buffer->slots[third].unit));
-		ftl_expect_address(buffer->ftl, buffer->slots[third].unit);
-		ftl_expect_block(buffer->ftl, buffer->slots[first].unit);
+		buffer->ftl->ops->warm_writes(buffer->ftl, buffer->slots[third].unit,
+					      buffer->slots[first].unit);
 	}
 }
 
@@ -123,7 +123,7 @@ slot_clean(struct buffer *buffer, uint32_t slot, uint32_t die)
 	struct destage *destage = destage_from_slot(buffer, slot);
 	struct policy *policy = replacer(buffer);
 
-	destage->die = die;
+	destage->io.die = die;
 	destage_launch(destage);
 	mark_clean(buffer, slot);
 	if (policy->ops.replace.cleaned != NULL) {
@@ -155,7 +155,7 @@ slot_drop(struct buffer *buffer, uint32_t index, enum cachessd_reason reason, ui
 		if (slot->dirty != 0) {
 			struct destage *destage = destage_from_slot(buffer, index);
 
-			destage->channel = channel;
+			destage->io.channel = channel;
 			destage_launch(destage);
 			eager_note_dirty_victim(buffer);
 		}

@@ -7,6 +7,9 @@
  * trimmed are stepped over, and each unit that is found takes ftl.trim_time. A short trim is done
  * at once. Long ones take turns, a step to an event, so that other requests are served between
  * steps, both in the model and on the reactor that runs it.
+ *
+ * The FTL gets a region's worth at a time. If it cannot finish that at once, the trim joins the
+ * long ones, and all of them wait until it has.
  */
 
 #include "buffer/buffer_internal.h"
@@ -24,30 +27,57 @@ whole_units_end(const struct buffer *buffer, struct command *command)
 	return (uint32_t)((request->offset + request->length) >> buffer->unit_shift);
 }
 
-/* Returns how many units it found. */
-static uint32_t
-trim_units(struct buffer *buffer, uint32_t unit, uint32_t end)
+static void
+on_dropping(struct ftl_trim *range, uint32_t unit, bool mapped)
 {
-	uint32_t found = 0;
+	struct buffer *buffer = CONTAINER_OF(range, struct buffer, trims.range);
+	const struct unit_bits *bits = bits_of(buffer, unit);
 
-	for (uint32_t ahead = unit; ahead < end; ahead++) {
-		ftl_expect_trim(buffer->ftl, ahead);
+	buffer->trims.command->next_unit = unit + 1;
+	if ((bits->resident | bits->destaging) & unit_bit(unit)) {
+		unit_discard(buffer, unit);
+	} else if (!mapped) {
+		return;
 	}
-	for (; unit < end; unit++) {
-		const struct unit_bits *bits = bits_of(buffer, unit);
+	if (unlikely(buffer->check != NULL)) {
+		check_trim(buffer, unit);
+	}
+	buffer->trims.cost++;
+}
 
-		if ((bits->resident | bits->destaging) & unit_bit(unit)) {
-			unit_discard(buffer, unit);
-		} else if (ftl_address(buffer->ftl, unit) == CACHESSD_NONE) {
-			continue;
-		}
-		ftl_trim(buffer->ftl, unit);
-		if (unlikely(buffer->check != NULL)) {
-			check_trim(buffer, unit);
-		}
-		found++;
+static void step(struct event *event);
+
+static void
+on_trimmed(struct ftl_trim *range, enum cachessd_status status)
+{
+	struct buffer *buffer = CONTAINER_OF(range, struct buffer, trims.range);
+	struct buffer_trims *trims = &buffer->trims;
+
+	trims->in_ftl = false;
+	if (status != CACHESSD_STATUS_OK && trims->command != NULL) {
+		mark_occupied(buffer, range->end - 1);
+		command_note_status(trims->command, status);
+		trims->command->next_unit = whole_units_end(buffer, trims->command);
 	}
-	return found;
+	if (!trims->stepping) {
+		step(&trims->event);
+	}
+}
+
+/* Give the FTL these units of one region. */
+static void
+trim_units(struct buffer *buffer, struct command *command, uint32_t unit, uint32_t end)
+{
+	struct buffer_trims *trims = &buffer->trims;
+
+	/* A unit that comes back before the FTL has finished marks the region again. */
+	if (end - unit == REGION_UNITS) {
+		bit_clear(trims->occupied, unit / REGION_UNITS);
+		trims->cost += REGION_COST;
+	}
+	trims->command = command;
+	trims->range = (struct ftl_trim){unit, end, on_dropping, on_trimmed};
+	trims->in_ftl = !buffer->ftl->ops->trim(buffer->ftl, &trims->range);
 }
 
 /* The first unit from `unit` on whose region may hold something, or `end`. */
@@ -66,23 +96,25 @@ skip_empty(const struct buffer *buffer, uint32_t unit, uint32_t end)
 	return (uint32_t)MIN(at, end);
 }
 
-/* Go on for about a step, and return the time that it took. */
+/* Go on for about a step, or until the FTL takes its time. Returns the time that it took. */
 static uint64_t
 advance(struct buffer *buffer, struct command *command)
 {
-	uint32_t end = whole_units_end(buffer, command), unit, cost = 0;
+	struct buffer_trims *trims = &buffer->trims;
+	uint32_t end = whole_units_end(buffer, command), cost;
 
-	while ((unit = skip_empty(buffer, command->next_unit, end)) < end && cost < STEP_COST) {
-		uint32_t stop = (uint32_t)MIN(roundup(unit + 1ULL, REGION_UNITS), end);
+	while (!trims->in_ftl) {
+		uint32_t unit = skip_empty(buffer, command->next_unit, end);
 
-		cost += trim_units(buffer, unit, stop);
-		if (stop - unit == REGION_UNITS) {
-			bit_clear(buffer->trims.occupied, unit / REGION_UNITS);
-			cost += REGION_COST;
+		command->next_unit = MAX(command->next_unit, unit);
+		if (unit == end || trims->cost >= STEP_COST) {
+			break;
 		}
-		command->next_unit = stop;
+		trim_units(buffer, command, unit,
+			   (uint32_t)MIN(roundup(unit + 1ULL, REGION_UNITS), end));
 	}
-	command->next_unit = MAX(command->next_unit, unit);
+	cost = trims->cost;
+	trims->cost = 0;
 	return cost * buffer->ftl->config->trim_ns;
 }
 
@@ -98,14 +130,17 @@ static void
 step(struct event *event)
 {
 	struct buffer *buffer = CONTAINER_OF(event, struct buffer, trims.event);
+	struct buffer_trims *trims = &buffer->trims;
 	struct command *command;
 
-	while ((command = STAILQ_FIRST(&buffer->trims.queue)) != NULL) {
-		if (command->next_unit < whole_units_end(buffer, command)) {
+	trims->stepping = false;
+	while (!trims->in_ftl && (command = STAILQ_FIRST(&trims->queue)) != NULL) {
+		if (command->next_unit < whole_units_end(buffer, command) || trims->cost > 0) {
 			event_schedule(buffer->events, event, advance(buffer, command), step);
+			trims->stepping = true;
 			return;
 		}
-		finish(buffer, command_pop(&buffer->trims.queue));
+		finish(buffer, command_pop(&trims->queue));
 	}
 }
 
@@ -113,19 +148,21 @@ void
 trim_begin(struct buffer *buffer, struct command *command)
 {
 	const struct cachessd_request *request = request_of(command);
-	bool idle = STAILQ_EMPTY(&buffer->trims.queue);
+	struct buffer_trims *trims = &buffer->trims;
 
 	command->next_unit = (uint32_t)DIV_ROUND_UP(request->offset, 1ULL << buffer->unit_shift);
 	if (request->units <= REGION_UNITS) {
-		while (command->next_unit < whole_units_end(buffer, command)) {
+		while (!trims->in_ftl && command->next_unit < whole_units_end(buffer, command)) {
 			command->charged_ns += advance(buffer, command);
 		}
-		finish(buffer, command);
-		return;
+		if (!trims->in_ftl) {
+			finish(buffer, command);
+			return;
+		}
 	}
-	STAILQ_INSERT_TAIL(&buffer->trims.queue, command, link);
-	if (idle) {
-		step(&buffer->trims.event);
+	STAILQ_INSERT_TAIL(&trims->queue, command, link);
+	if (!trims->stepping) {
+		step(&trims->event);
 	}
 }
 
@@ -146,8 +183,17 @@ trim_precedes(struct buffer *buffer, const struct cachessd_request *request)
 void
 trim_cancel_all(struct buffer *buffer, struct command_queue *cancelled)
 {
-	if (!STAILQ_EMPTY(&buffer->trims.queue)) {
-		event_cancel(buffer->events, &buffer->trims.event);
+	struct buffer_trims *trims = &buffer->trims;
+
+	if (trims->stepping) {
+		event_cancel(buffer->events, &trims->event);
 	}
-	command_cancel_all(&buffer->trims.queue, cancelled);
+	if (trims->in_ftl && trims->command != NULL) {
+		mark_occupied(buffer, trims->range.end - 1);
+		trims->range.end = trims->range.unit;
+	}
+	trims->stepping = false;
+	trims->command = NULL;
+	trims->cost = 0;
+	command_cancel_all(&trims->queue, cancelled);
 }

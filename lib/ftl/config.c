@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "ftl/common/tables.h"
+#include "ftl/config.h"
 
 #define FIELD(type, name) CACHESSD_OPTION_##type, offsetof(struct ftl_config, name)
 

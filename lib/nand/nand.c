@@ -50,9 +50,10 @@ nand_fini(struct nand *nand)
 }
 
 static inline uint64_t
-page_time(const struct cachessd_times *times, uint32_t page)
+page_time(const struct cachessd_times *times, const struct nand_op *op)
 {
-	return times->ns[times->count == 1 ? 0 : page % times->count];
+	return times
+		->ns[times->count == 1 || op->cell == NAND_CELL_SLC ? 0 : op->page % times->count];
 }
 
 static inline uint64_t
@@ -101,7 +102,8 @@ finish_first(struct nand *nand, struct nand_die *die)
 
 	die->running = op->partner;
 	nand->stats.ops[op->kind]++;
-	op->done(op);
+	op->done(op, likely(nand->status_of == NULL) ? CACHESSD_STATUS_OK
+						     : nand->status_of(nand->status_arg, op));
 }
 
 /* Send the sensed pages over the channel, one after another. */
@@ -263,7 +265,7 @@ start_writing(struct nand *nand, struct nand_die *die)
 		for (struct nand_op *op = die->running; op != NULL; op = op->partner) {
 			op->start(op);
 			transfer_ns = book_channel(nand, die, op->bytes);
-			array_ns = MAX(array_ns, page_time(&nand->config->program, op->page));
+			array_ns = MAX(array_ns, page_time(&nand->config->program, op));
 		}
 	}
 	die->suspends = 0;
@@ -287,9 +289,9 @@ start(struct nand *nand, struct nand_die *die, unsigned priority)
 		start_writing(nand, die);
 		return;
 	}
-	array_ns = page_time(&config->read, op->page);
+	array_ns = page_time(&config->read, op);
 	while (unlikely(config->read.count > 1) && (op = op->partner) != NULL) {
-		array_ns = MAX(array_ns, page_time(&config->read, op->page));
+		array_ns = MAX(array_ns, page_time(&config->read, op));
 	}
 	occupy(nand, die, NAND_DIE_SENSING, array_ns);
 }

@@ -12,6 +12,7 @@
 
 #include "base/event.h"
 #include "cachessd/option.h"
+#include "cachessd/request.h"
 
 #include <sys/queue.h>
 
@@ -51,17 +52,28 @@ enum nand_priority {
 	NAND_PRIORITIES,
 };
 
+/* How many bits a block's cells are made to hold. */
+enum nand_cell {
+	NAND_CELL_NATIVE, /* one for each page type */
+	NAND_CELL_SLC,	  /* one, so that every page is of the first type */
+};
+
+struct nand_op;
+typedef void (*nand_done_fn)(struct nand_op *op, enum cachessd_status status);
+
 struct nand_op {
 	TAILQ_ENTRY(nand_op) link;
 	struct nand_op *partner;	   /* once started: the next that runs with it */
-	void (*start)(struct nand_op *op); /* programs only: it sets `page` */
-	void (*done)(struct nand_op *op);
+	void (*start)(struct nand_op *op); /* programs only: it sets `block` and `page` */
+	nand_done_fn done;
 	uint32_t plane;
-	uint32_t die;	    /* which nand_submit() works out, as it does plane_bit */
-	uint32_t page;	    /* in its block, which gives its type */
-	uint32_t bytes;	    /* to move over the channel */
+	uint32_t die;	/* which nand_submit() works out, as it does plane_bit */
+	uint32_t block; /* counted through all planes; UINT32_MAX for data that is only assumed */
+	uint32_t page;	/* in its block, which gives its type */
+	uint32_t bytes; /* to move over the channel */
 	uint16_t plane_bit; /* within its die */
 	uint8_t kind;
+	uint8_t cell;
 	uint8_t priority;
 	bool queued;
 };
@@ -118,6 +130,11 @@ struct nand {
 	struct nand_die **ready_tail;
 	void (*on_idle)(void *arg, uint32_t die); /* optional */
 	void *on_idle_arg;
+
+	/* Optional: gives the status of each operation as it ends. Without it, flash never fails.
+	 */
+	enum cachessd_status (*status_of)(void *arg, const struct nand_op *op);
+	void *status_arg;
 	struct nand_stats stats;
 };
 

@@ -278,6 +278,7 @@ cachessd_device_submit(struct cachessd_device *device, struct cachessd_request *
 	command->device = device;
 	request->arrival_ns = MIN(request->arrival_ns, device->events.now_ns);
 	request->status = 0;
+	request->drive_status = CACHESSD_STATUS_OK;
 	request->first_unit = request->units = request->misses = 0;
 
 	if (unlikely(request->op >= OP_COUNT || offset >= direct ||

@@ -100,9 +100,9 @@ build(struct cachessd_device *device, const struct settings *resolved)
 	STAILQ_INIT(&device->finished);
 	if (event_queue_init(&device->events, events) != 0 ||
 	    nand_init(&device->nand, &settings->nand, &device->events) != 0 ||
-	    ftl_init(&device->ftl, &settings->ftl, &device->nand,
-		     settings->check ? &device->failure : NULL) != 0 ||
-	    buffer_init(&device->buffer, &settings->buffer, &device->ftl, settings->seed,
+	    (device->ftl = ftl_create(&settings->ftl, &device->nand, settings->check,
+				      &device->failure)) == NULL ||
+	    buffer_init(&device->buffer, &settings->buffer, device->ftl, settings->seed,
 			controller_buffer_done, &device->failure) != 0) {
 		return -ENOMEM;
 	}
@@ -150,7 +150,7 @@ device_make(const struct cachessd_config *config, device_fill_fn fill, void *arg
 	} else if ((rc = fill(device, arg, error)) == 0) {
 		device->past.power_cycles++;
 		buffer_note_mapped(&device->buffer);
-		ftl_start_gc(&device->ftl);
+		device->ftl->ops->start_gc(device->ftl);
 		rc = take_config(device, copy, error);
 	}
 	if (rc != 0) {
@@ -165,7 +165,7 @@ device_make(const struct cachessd_config *config, device_fill_fn fill, void *arg
 static int
 precondition(struct cachessd_device *device, void *arg, struct cachessd_error *error)
 {
-	ftl_precondition(&device->ftl, device->settings.seed);
+	device->ftl->ops->precondition(device->ftl, device->settings.seed);
 	return 0;
 }
 
@@ -183,7 +183,9 @@ cachessd_device_destroy(struct cachessd_device *device)
 		return;
 	}
 	buffer_fini(&device->buffer);
-	ftl_fini(&device->ftl);
+	if (device->ftl != NULL) {
+		device->ftl->ops->destroy(device->ftl);
+	}
 	nand_fini(&device->nand);
 	event_queue_fini(&device->events);
 	cachessd_config_destroy(device->config);
@@ -270,7 +272,7 @@ cachessd_device_failure(const struct cachessd_device *device)
 const char *
 cachessd_device_audit(struct cachessd_device *device)
 {
-	const char *fault = ftl_audit(&device->ftl);
+	const char *fault = device->ftl->ops->audit(device->ftl);
 
 	if (fault == NULL) {
 		fault = buffer_audit(&device->buffer);

@@ -24,7 +24,7 @@ struct cachessd_device {
 	struct event_queue events;
 	struct settings settings; /* which the three layers below point into */
 	struct nand nand;
-	struct ftl ftl;
+	struct ftl *ftl;
 	struct buffer buffer;
 
 	/* With these two, namespaces add no test to the requests of a plain drive. */

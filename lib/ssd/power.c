@@ -22,8 +22,8 @@ void
 lifetime_get(const struct cachessd_device *device, const struct ftl_wear *wear,
 	     struct cachessd_lifetime *lifetime)
 {
-	const struct ftl *ftl = &device->ftl;
-	uint32_t blocks = ftl->plane_count * ftl->blocks_per_plane;
+	const struct ftl *ftl = device->ftl;
+	uint32_t blocks = wear->blocks;
 	uint32_t spare = blocks - DIV_ROUND_UP((uint64_t)ftl->config->units, ftl->units_per_block);
 
 	*lifetime = device->past;
@@ -40,7 +40,7 @@ lifetime_get(const struct cachessd_device *device, const struct ftl_wear *wear,
 void
 cachessd_device_lifetime(const struct cachessd_device *device, struct cachessd_lifetime *lifetime)
 {
-	struct ftl_wear wear = ftl_wear(&device->ftl);
+	struct ftl_wear wear = device->ftl->ops->wear(device->ftl);
 
 	lifetime_get(device, &wear, lifetime);
 }
@@ -88,7 +88,7 @@ device_shut_down(struct cachessd_device *device)
 {
 	buffer_shut_down(&device->buffer);
 	cachessd_device_drain(device, device->events.now_ns);
-	ftl_stop_gc(&device->ftl);
+	device->ftl->ops->stop_gc(device->ftl);
 	while (device->events.next_ns != EVENT_NEVER) {
 		cachessd_device_advance(device, device->events.next_ns);
 	}

@@ -180,7 +180,7 @@ write_flash(const struct cachessd_device *device, const struct ftl_wear *wear,
 {
 	const struct nand_config *config = &device->settings.nand;
 	const struct nand_stats *nand = &device->nand.stats;
-	const struct ftl_stats *ftl = &device->ftl.stats;
+	const struct ftl_stats *ftl = device->ftl->ops->stats(device->ftl);
 
 	w->begin(w->arg, "nand");
 	cachessd_write_count(w, "reads", nand->ops[NAND_READ]);
@@ -275,7 +275,7 @@ write_policies(const struct buffer *buffer, const struct cachessd_writer *w)
 void
 cachessd_device_results(const struct cachessd_device *device, const struct cachessd_writer *w)
 {
-	struct ftl_wear wear = ftl_wear(&device->ftl);
+	struct ftl_wear wear = device->ftl->ops->wear(device->ftl);
 
 	w->string(w->arg, "version", CACHESSD_VERSION);
 	w->begin(w->arg, "config");
@@ -304,7 +304,7 @@ cachessd_device_reset_results(struct cachessd_device *device, uint64_t now_ns)
 	device->stats.since_ns = device->stats.first_ns = device->events.now_ns;
 	device->stats.begun = device->inside > 0;
 	device->nand.stats = (struct nand_stats){0};
-	device->ftl.stats = (struct ftl_stats){0};
+	*device->ftl->ops->stats(device->ftl) = (struct ftl_stats){0};
 	device->buffer.stats = (struct buffer_stats){0};
 
 	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {

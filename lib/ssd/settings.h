@@ -6,6 +6,7 @@
 #define SSD_SETTINGS_H
 
 #include "buffer/buffer.h"
+#include "nand/nand.h"
 #include "config/config.h"
 
 /* Every option of the drive itself, parsed. */

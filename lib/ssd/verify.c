@@ -225,12 +225,12 @@ static const char *
 check_counters(const struct cachessd_device *device)
 {
 	const struct buffer_stats *buffer = &device->buffer.stats;
-	const struct ftl_stats *ftl = &device->ftl.stats;
+	const struct ftl_stats *ftl = device->ftl->ops->stats(device->ftl);
 	uint64_t judged = buffer->outcomes[CACHESSD_OUTCOME_USED] +
 			  buffer->outcomes[CACHESSD_OUTCOME_LATE] +
 			  buffer->outcomes[CACHESSD_OUTCOME_UNUSED];
 
-	if (device->nand.stats.ops[NAND_PROGRAM] * device->ftl.units_per_page !=
+	if (device->nand.stats.ops[NAND_PROGRAM] * device->ftl->units_per_page !=
 	    buffer->destaged + buffer->bypassed + ftl->gc_moved + ftl->padding) {
 		return "units programmed are not destaged + bypassed + moved + padding";
 	}

@@ -62,13 +62,13 @@ save_tables(const void *arg, struct stream *stream)
 {
 	const struct cachessd_device *device = arg;
 
-	ftl_save(&device->ftl, stream);
+	device->ftl->ops->save(device->ftl, stream);
 }
 
 static const char *
 load_tables(struct cachessd_device *device, struct stream *stream)
 {
-	return ftl_load(&device->ftl, stream);
+	return device->ftl->ops->load(device->ftl, stream);
 }
 
 /* A new kind of section is a row here. */
@@ -77,7 +77,8 @@ list_parts(const struct cachessd_device *device, struct part parts[PARTS])
 {
 	parts[PART_NAMESPACES] = (struct part){SECTION_NAMESPACES, device->namespace_count > 0,
 					       save_namespaces, load_namespaces};
-	parts[PART_TABLES] = (struct part){SECTION_PAGE_FTL, true, save_tables, load_tables};
+	parts[PART_TABLES] =
+		(struct part){device->ftl->ops->state_tag, true, save_tables, load_tables};
 }
 
 /* `device` is NULL for a drive that has yet to be powered on. */
@@ -216,7 +217,7 @@ load(struct cachessd_device *device, void *arg, struct cachessd_error *error)
 		return sections_refuse(reader, "its head is wrong about its tables", error);
 	}
 	if (!saved->head.has_tables) {
-		ftl_precondition(&device->ftl, device->settings.seed);
+		device->ftl->ops->precondition(device->ftl, device->settings.seed);
 	}
 	device->past = saved->head.lifetime;
 	return 0;

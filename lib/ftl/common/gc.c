@@ -10,7 +10,11 @@
  * with every collection.
  */
 
+#include "ftl/common/gc.h"
+
 #include "ftl/common/blocks.h"
+#include "ftl/common/victim.h"
+#include "ftl/common/wear.h"
 
 #include <string.h>
 
@@ -26,7 +30,7 @@ plane_of(struct nand_op *op)
 static inline enum nand_priority
 urgency(const struct ftl_plane *plane)
 {
-	return plane->room < plane->ftl->pages_per_block ? NAND_HOST_WRITE : NAND_BACKGROUND;
+	return plane->room < plane->tables->pages_per_block ? NAND_HOST_WRITE : NAND_BACKGROUND;
 }
 
 static void
@@ -35,119 +39,143 @@ on_program_start(struct nand_op *op)
 	struct ftl_plane *plane = plane_of(op);
 	struct ftl_frontier *frontier = plane->gc.leveling ? &plane->rested : &plane->moved;
 
-	plane->gc.target = blocks_next_page(plane, frontier);
-	op->page = frontier->page - 1;
+	plane->gc.target = blocks_start_program(plane, frontier, op);
 }
 
 static inline void
-submit(struct ftl_plane *plane, enum nand_kind kind, uint32_t units, void (*done)(struct nand_op *))
+submit(struct ftl_plane *plane, enum nand_kind kind, uint32_t units, nand_done_fn done)
 {
 	struct nand_op *op = &plane->gc.op;
 
 	op->start = on_program_start;
 	op->done = done;
+	op->block = plane->gc.victim;
 	op->page = plane->gc.page - 1;
-	op->bytes = units * (uint32_t)plane->ftl->config->unit_bytes;
+	op->bytes = units * (uint32_t)plane->tables->config->unit_bytes;
 	op->kind = kind;
 	op->priority = urgency(plane);
-	nand_submit(plane->ftl->nand, op);
+	nand_submit(plane->tables->nand, op);
+}
+
+/* GC neither retires blocks nor marks data as lost, so it cannot go on as if nothing happened. */
+static NOINLINE void
+fail(struct nand_op *op)
+{
+	tables_fail(plane_of(op)->tables, "flash failed in block %u while GC was using it",
+		    op->block);
+}
+
+static inline struct ftl_plane *
+ended(struct nand_op *op, enum cachessd_status status)
+{
+	if (unlikely(status != CACHESSD_STATUS_OK)) {
+		fail(op);
+	}
+	return plane_of(op);
 }
 
 static void
-on_read(struct nand_op *op)
+on_read(struct nand_op *op, enum cachessd_status status)
 {
-	step(plane_of(op));
+	step(ended(op, status));
 }
 
 static void
-on_programmed(struct nand_op *op)
+on_programmed(struct nand_op *op, enum cachessd_status status)
 {
-	struct ftl_plane *plane = plane_of(op);
-	struct ftl *ftl = plane->ftl;
+	struct ftl_plane *plane = ended(op, status);
+	struct ftl_tables *tables = plane->tables;
 	struct ftl_gc *gc = &plane->gc;
-	uint32_t count = MIN(gc->staged_count, ftl->units_per_page);
+	uint32_t count = MIN(gc->staged_count, tables->units_per_page);
 
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t from = gc->staged[i].address;
 
-		if (!bit_test(ftl->valid, from)) {
+		if (!bit_test(tables->valid, from)) {
 			continue; /* the host got there first */
 		}
-		if (unlikely(ftl->tags != NULL)) {
-			memcpy(ftl_tags(ftl, gc->target + i), ftl_tags(ftl, from),
-			       ftl->tags_per_unit * sizeof(uint32_t));
+		if (unlikely(tables->tags != NULL)) {
+			memcpy(tables_tags(tables, gc->target + i), tables_tags(tables, from),
+			       tables->tags_per_unit * sizeof(uint32_t));
 		}
-		ftl_move(ftl, gc->staged[i].unit, gc->victim, from, gc->target + i);
+		tables_move(tables, gc->staged[i].unit, gc->victim, from, gc->target + i);
 	}
 	gc->staged_count -= count;
 	for (uint32_t i = 0; i < gc->staged_count; i++) {
 		gc->staged[i] = gc->staged[count + i];
 	}
-	ftl->stats.gc_moved += count;
-	ftl->stats.wear_moved += gc->leveling ? count : 0;
-	ftl->stats.padding += ftl->units_per_page - count;
-	blocks_page_done(ftl, gc->target);
+	tables->stats.gc_moved += count;
+	tables->stats.wear_moved += gc->leveling ? count : 0;
+	tables->stats.padding += tables->units_per_page - count;
+	blocks_page_done(tables, gc->target);
 	step(plane);
 }
 
 static void
 collect(struct ftl_plane *plane, uint32_t victim, bool leveling)
 {
-	blocks_condemn(plane, victim);
+	blocks_make_victim(plane, victim);
 	plane->gc.leveling = leveling;
 	step(plane);
 }
 
 static void
-on_erased(struct nand_op *op)
+on_erased(struct nand_op *op, enum cachessd_status status)
 {
-	struct ftl_plane *plane = plane_of(op);
-	struct ftl *ftl = plane->ftl;
-	uint32_t erases = ++ftl->blocks[plane->gc.victim].erases, lagging;
+	struct ftl_plane *plane = ended(op, status);
+	struct ftl_tables *tables = plane->tables;
+	uint32_t erases = ++tables->blocks[plane->gc.victim].erases, lagging;
 
-	if (unlikely(ftl->tags != NULL)) {
+	if (unlikely(tables->tags != NULL)) {
 		_Static_assert(FTL_TAG_ERASED == UINT32_MAX, "set by bytes");
-		memset(ftl_tags(ftl, plane->gc.victim * ftl->units_per_block), 0xff,
-		       sizeof(uint32_t) * ftl->tags_per_unit * ftl->units_per_block);
+		memset(tables_tags(tables, plane->gc.victim * tables->units_per_block), 0xff,
+		       sizeof(uint32_t) * tables->tags_per_unit * tables->units_per_block);
 	}
 	plane->most_erases = MAX(plane->most_erases, erases);
-	blocks_abandon(plane, &plane->rested);
-	blocks_reclaim(plane);
+	blocks_close_early(plane, &plane->rested);
+	blocks_free_victim(plane);
 
 	/* At most one move for wear follows each collection for room. */
-	lagging = plane->gc.leveling ? CACHESSD_NONE : victim_for_wear(plane);
+	lagging = plane->gc.leveling ? CACHESSD_NONE : wear_find_lagging(plane);
 	if (lagging != CACHESSD_NONE) {
 		collect(plane, lagging, true);
 	}
-	ftl_resume_stalled(ftl);
+	tables->on_erased(tables);
 	gc_consider(plane);
 }
 
 /* Stage the valid units of the victim's next page, and return how many there are. */
 static inline uint32_t
-stage_page(struct ftl *ftl, struct ftl_gc *gc)
+stage_page(struct ftl_tables *tables, struct ftl_gc *gc)
 {
-	uint32_t first = gc->victim * ftl->units_per_block + gc->page++ * ftl->units_per_page;
+	uint32_t first = gc->victim * tables->units_per_block + gc->page++ * tables->units_per_page;
 	uint32_t before = gc->staged_count;
 
-	for (uint32_t address = first; address < first + ftl->units_per_page; address++) {
-		if (bit_test(ftl->valid, address)) {
+	for (uint32_t address = first; address < first + tables->units_per_page; address++) {
+		if (bit_test(tables->valid, address)) {
 			gc->staged[gc->staged_count++] =
-				(struct ftl_staged){ftl->owner[address], address};
-			ftl_expect_address(ftl, ftl->owner[address]);
+				(struct ftl_staged){tables->owner[address], address};
+			tables_warm_address(tables, tables->owner[address]);
 		}
 	}
 	return gc->staged_count - before;
 }
 
 static void
+on_drained(struct ftl_plane *plane)
+{
+	plane->on_drained = NULL;
+	step(plane);
+}
+
+static void
 step(struct ftl_plane *plane)
 {
-	struct ftl *ftl = plane->ftl;
+	struct ftl_tables *tables = plane->tables;
 	struct ftl_gc *gc = &plane->gc;
 
-	while (gc->staged_count < ftl->units_per_page && gc->page < ftl->pages_per_block) {
-		uint32_t units = stage_page(ftl, gc);
+	while (gc->staged_count < tables->units_per_page && gc->page < tables->pages_per_block) {
+		uint32_t units = stage_page(tables, gc);
 
 		if (units > 0) {
 			submit(plane, NAND_READ, units, on_read);
@@ -155,52 +183,41 @@ step(struct ftl_plane *plane)
 		}
 	}
 	if (gc->staged_count > 0) {
-		submit(plane, NAND_PROGRAM, ftl->units_per_page, on_programmed);
-	} else if (ftl->blocks[gc->victim].readers > 0) {
-		gc->draining = true;
+		submit(plane, NAND_PROGRAM, tables->units_per_page, on_programmed);
+	} else if (tables->blocks[gc->victim].readers > 0) {
+		plane->on_drained = on_drained;
 	} else {
 		submit(plane, NAND_ERASE, 0, on_erased);
 	}
 }
 
 void
-gc_drained(struct ftl_plane *plane)
-{
-	if (plane->gc.draining) {
-		plane->gc.draining = false;
-		step(plane);
-	}
-}
-
-void
-gc_consider(struct ftl_plane *plane)
+gc_make_room(struct ftl_plane *plane)
 {
 	uint32_t victim;
 
-	if (plane->room >= plane->ftl->gc_room) {
-		return;
-	}
 	if (plane->gc.victim != CACHESSD_NONE) {
-		nand_promote(plane->ftl->nand, &plane->gc.op, urgency(plane));
+		nand_promote(plane->tables->nand, &plane->gc.op, urgency(plane));
 		return;
 	}
-	victim = victim_for_room(plane);
-	plane->gc.paused = victim == CACHESSD_NONE;
-	if (!plane->gc.paused) {
+	victim = victim_choose(plane);
+	/* While no block would give any room, GC looks again whenever one loses a unit. */
+	plane->on_garbage = victim == CACHESSD_NONE ? gc_consider : NULL;
+	if (victim != CACHESSD_NONE) {
 		collect(plane, victim, false);
 	}
 }
 
 void
-ftl_start_gc(struct ftl *ftl)
+gc_start(struct ftl_tables *tables)
 {
-	for (uint32_t i = 0; i < ftl->plane_count; i++) {
-		gc_consider(&ftl->planes[i]);
+	for (uint32_t i = 0; i < tables->plane_count; i++) {
+		gc_consider(&tables->planes[i]);
 	}
 }
 
 void
-ftl_stop_gc(struct ftl *ftl)
+gc_stop(struct ftl_tables *tables)
 {
-	ftl->gc_room = 0;
+	tables->gc_room = 0;
 }

@@ -1,20 +1,35 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The FTL's tables: making them, mapping, and checking them. */
+/* Making the tables, and checking them. */
 
-#include "ftl/common/blocks.h"
+#include "ftl/common/tables.h"
 
 #include <errno.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Blocks of a plane that hold no host data however full it is: the reserve and GC's frontier. */
 #define HELD_BLOCKS 2
 
-uint64_t
-ftl_max_units(const struct ftl_config *config, const struct nand_config *nand)
+/* Each host frontier but the first holds two more: its open block, and one left out of the room. */
+#define HELD_BY_FRONTIER 2
+
+static uint32_t
+gc_room(const struct ftl_config *config, const struct nand_config *nand)
 {
-	uint64_t held = HELD_BLOCKS + DIV_ROUND_UP(ftl_gc_room(config, nand), nand->pages);
+	double free_pages = ceil(config->gc_threshold * nand->blocks * nand->pages);
+
+	/* The reserve block is free but is not room; and less than a block of room is too late. */
+	return (uint32_t)MIN(MAX(free_pages - nand->pages, nand->pages), UINT32_MAX / 2);
+}
+
+uint64_t
+tables_max_units(const struct ftl_config *config, const struct nand_config *nand)
+{
+	uint64_t held = HELD_BLOCKS + HELD_BY_FRONTIER * config->max_handle +
+			DIV_ROUND_UP(gc_room(config, nand), nand->pages);
 	/* Collecting a block with this many valid units gives back no whole page. */
 	uint64_t useless = (nand->pages - 1) * (nand->page_bytes / config->unit_bytes) + 1;
 
@@ -22,80 +37,87 @@ ftl_max_units(const struct ftl_config *config, const struct nand_config *nand)
 }
 
 static int
-plane_init(struct ftl *ftl, uint32_t index)
+plane_init(struct ftl_tables *tables, uint32_t index)
 {
-	struct ftl_plane *plane = &ftl->planes[index];
+	struct ftl_plane *plane = &tables->planes[index];
 
 	*plane = (struct ftl_plane){
-		.ftl = ftl,
-		.die = index % ftl->nand->die_count,
-		.room = (ftl->blocks_per_plane - 1) * ftl->pages_per_block,
-		.host.block = CACHESSD_NONE,
+		.tables = tables,
+		.index = index,
+		.die = index % tables->nand->die_count,
+		.room = (tables->blocks_per_plane - tables->host_frontiers) *
+			tables->pages_per_block,
+		.host = calloc(tables->host_frontiers, sizeof(struct ftl_frontier)),
 		.moved.block = CACHESSD_NONE,
 		.rested.block = CACHESSD_NONE,
-		.free = calloc(ftl->blocks_per_plane, sizeof(uint32_t)),
-		.free_count = ftl->blocks_per_plane,
-		.by_valid = calloc(ftl->units_per_block + 1, sizeof(struct cachessd_list)),
+		.free = calloc(tables->blocks_per_plane, sizeof(uint32_t)),
+		.free_count = tables->blocks_per_plane,
+		.by_valid = calloc(tables->units_per_block + 1, sizeof(struct cachessd_list)),
 		.gc.victim = CACHESSD_NONE,
-		.gc.op.plane = index,
+		.gc.op = {.plane = index, .cell = NAND_CELL_NATIVE},
 	};
-	if (plane->free == NULL || plane->by_valid == NULL) {
+	if (plane->host == NULL || plane->free == NULL || plane->by_valid == NULL) {
 		return -ENOMEM;
 	}
+	for (uint32_t i = 0; i < tables->host_frontiers; i++) {
+		plane->host[i].block = CACHESSD_NONE;
+	}
 	cachessd_list_init(&plane->by_age);
-	for (uint32_t valid = 0; valid <= ftl->units_per_block; valid++) {
+	for (uint32_t valid = 0; valid <= tables->units_per_block; valid++) {
 		cachessd_list_init(&plane->by_valid[valid]);
 	}
-	for (uint32_t i = 0; i < ftl->blocks_per_plane; i++) {
-		plane->free[i] = index * ftl->blocks_per_plane + i;
-		ftl->blocks[plane->free[i]] =
-			(struct ftl_block){.plane = index, .stamp = ftl->clock++};
+	for (uint32_t i = 0; i < tables->blocks_per_plane; i++) {
+		plane->free[i] = index * tables->blocks_per_plane + i;
+		tables->blocks[plane->free[i]] =
+			(struct ftl_block){.plane = index, .stamp = tables->clock++};
 	}
 	return 0;
 }
 
 int
-ftl_init(struct ftl *ftl, const struct ftl_config *config, struct nand *nand,
-	 struct cachessd_error *failure)
+tables_init(struct ftl_tables *tables, const struct ftl *ftl,
+	    void (*on_erased)(struct ftl_tables *tables))
 {
-	const struct nand_config *shape = nand->config;
-	uint32_t units_per_page = (uint32_t)(shape->page_bytes / config->unit_bytes);
-	size_t blocks = (size_t)nand_plane_count(shape) * shape->blocks;
-	size_t addresses = blocks * shape->pages * units_per_page;
+	const struct ftl_config *config = ftl->config;
+	const struct nand_config *shape = ftl->nand->config;
+	size_t blocks = (size_t)ftl->planes * shape->blocks;
+	size_t addresses = blocks * ftl->units_per_block;
 
-	*ftl = (struct ftl){
+	*tables = (struct ftl_tables){
 		.config = config,
-		.nand = nand,
-		.units_per_page = units_per_page,
-		.units_per_block = units_per_page * shape->pages,
+		.nand = ftl->nand,
+		.units_per_page = ftl->units_per_page,
+		.units_per_block = ftl->units_per_block,
 		.pages_per_block = shape->pages,
 		.blocks_per_plane = shape->blocks,
-		.plane_count = nand_plane_count(shape),
-		.planes_with_room = nand_plane_count(shape),
-		.gc_room = ftl_gc_room(config, shape),
+		.plane_count = ftl->planes,
+		.planes_with_room = ftl->planes,
+		.host_frontiers = config->max_handle + 1U,
+		.gc_room = gc_room(config, shape),
 		.map = table_alloc(config->units, sizeof(uint32_t)),
 		.owner = table_alloc(addresses, sizeof(uint32_t)),
 		.valid = table_alloc(DIV_ROUND_UP(addresses, 64), sizeof(uint64_t)),
 		.blocks = table_alloc(blocks, sizeof(struct ftl_block)),
 		.valid_links = table_alloc(blocks, sizeof(struct cachessd_link)),
 		.age_links = table_alloc(blocks, sizeof(struct cachessd_link)),
-		.planes = calloc(nand_plane_count(shape), sizeof(struct ftl_plane)),
+		.planes = calloc(ftl->planes, sizeof(struct ftl_plane)),
+		.on_erased = on_erased,
 		.tags_per_unit = (uint32_t)(config->unit_bytes / SECTOR_BYTES),
-		.failure = failure,
+		.failure = ftl->failure,
 	};
-	TAILQ_INIT(&ftl->stalled);
-	if (ftl->map == NULL || ftl->owner == NULL || ftl->valid == NULL || ftl->blocks == NULL ||
-	    ftl->valid_links == NULL || ftl->age_links == NULL || ftl->planes == NULL) {
+	if (tables->map == NULL || tables->owner == NULL || tables->valid == NULL ||
+	    tables->blocks == NULL || tables->valid_links == NULL || tables->age_links == NULL ||
+	    tables->planes == NULL) {
 		return -ENOMEM;
 	}
-	for (uint32_t i = 0; i < ftl->plane_count; i++) {
-		if (plane_init(ftl, i) != 0) {
+	for (uint32_t i = 0; i < tables->plane_count; i++) {
+		if (plane_init(tables, i) != 0) {
 			return -ENOMEM;
 		}
 	}
-	if (failure != NULL) {
-		ftl->tags = calloc(addresses * ftl->tags_per_unit, sizeof(uint32_t));
-		if (ftl->tags == NULL) {
+	if (ftl->check) {
+		tables->tags = calloc(addresses * tables->tags_per_unit, sizeof(uint32_t));
+		if (tables->tags == NULL) {
 			return -ENOMEM;
 		}
 	}
@@ -103,116 +125,98 @@ ftl_init(struct ftl *ftl, const struct ftl_config *config, struct nand *nand,
 }
 
 void
-ftl_fini(struct ftl *ftl)
+tables_fini(struct ftl_tables *tables)
 {
-	for (uint32_t i = 0; ftl->planes != NULL && i < ftl->plane_count; i++) {
-		free(ftl->planes[i].free);
-		free(ftl->planes[i].by_valid);
+	for (uint32_t i = 0; tables->planes != NULL && i < tables->plane_count; i++) {
+		free(tables->planes[i].host);
+		free(tables->planes[i].free);
+		free(tables->planes[i].by_valid);
 	}
-	free(ftl->planes);
-	table_free(ftl->map);
-	table_free(ftl->owner);
-	table_free(ftl->valid);
-	table_free(ftl->blocks);
-	table_free(ftl->valid_links);
-	table_free(ftl->age_links);
-	free(ftl->tags);
+	free(tables->planes);
+	table_free(tables->map);
+	table_free(tables->owner);
+	table_free(tables->valid);
+	table_free(tables->blocks);
+	table_free(tables->valid_links);
+	table_free(tables->age_links);
+	free(tables->tags);
 }
 
 void
-ftl_map(struct ftl *ftl, uint32_t unit, uint32_t address)
+tables_fail(struct ftl_tables *tables, const char *format, ...)
 {
-	uint32_t old = ftl_address(ftl, unit);
+	va_list args;
 
-	ftl_place(ftl, unit, address);
-	if (old != CACHESSD_NONE) {
-		blocks_invalidate(ftl, old);
+	if (tables->failure->message[0] == '\0') {
+		va_start(args, format);
+		vsnprintf(tables->failure->message, sizeof(tables->failure->message), format, args);
+		va_end(args);
 	}
 }
 
-void
-ftl_trim(struct ftl *ftl, uint32_t unit)
+static bool
+is_empty(const struct ftl_tables *tables)
 {
-	uint32_t old = ftl_address(ftl, unit);
-
-	if (old != CACHESSD_NONE) {
-		ftl->map[unit] = 0;
-		ftl->stats.trimmed++;
-		blocks_invalidate(ftl, old);
-	}
-}
-
-void
-ftl_expect_trim(const struct ftl *ftl, uint32_t unit)
-{
-	blocks_expect_invalidate(ftl, ftl_address(ftl, unit));
-}
-
-bool
-ftl_is_empty(const struct ftl *ftl)
-{
-	for (uint32_t i = 0; i < ftl->plane_count * ftl->blocks_per_plane; i++) {
-		if (ftl->blocks[i].valid != 0) {
+	for (uint32_t i = 0; i < tables->plane_count * tables->blocks_per_plane; i++) {
+		if (tables->blocks[i].valid != 0) {
 			return false;
 		}
 	}
 	return true;
 }
 
-struct ftl_wear
-ftl_wear(const struct ftl *ftl)
+uint32_t
+tables_next_mapped(const struct ftl_tables *tables, uint32_t unit)
 {
-	uint32_t blocks = ftl->plane_count * ftl->blocks_per_plane;
-	struct ftl_wear wear = {.min = UINT32_MAX};
-	uint64_t sum = 0;
-
-	for (uint32_t i = 0; i < blocks; i++) {
-		wear.min = MIN(wear.min, ftl->blocks[i].erases);
-		wear.max = MAX(wear.max, ftl->blocks[i].erases);
-		wear.worn_out += ftl->blocks[i].erases >= ftl->nand->config->endurance;
-		wear.erased += ftl->blocks[i].state == FTL_BLOCK_FREE;
-		sum += ftl->blocks[i].erases;
+	/* There are far fewer blocks than units, and an untouched map takes no memory. */
+	if (unit == 0 && is_empty(tables)) {
+		return CACHESSD_NONE;
 	}
-	wear.mean = ratio(sum, blocks);
-	return wear;
+	for (; unit < tables->config->units; unit++) {
+		if (tables_address(tables, unit) != CACHESSD_NONE) {
+			return unit;
+		}
+	}
+	return CACHESSD_NONE;
 }
 
 static const char *
-audit_block(const struct ftl *ftl, uint32_t block)
+audit_block(const struct ftl_tables *tables, uint32_t block)
 {
-	uint32_t first = block * ftl->units_per_block, valid = 0;
+	uint32_t first = block * tables->units_per_block, valid = 0;
 
-	for (uint32_t address = first; address < first + ftl->units_per_block; address++) {
-		if (bit_test(ftl->valid, address)) {
-			if (ftl_address(ftl, ftl->owner[address]) != address) {
+	for (uint32_t address = first; address < first + tables->units_per_block; address++) {
+		if (bit_test(tables->valid, address)) {
+			if (tables_address(tables, tables->owner[address]) != address) {
 				return "a valid address is not where its unit is mapped";
 			}
 			valid++;
 		}
 	}
-	if (valid != ftl->blocks[block].valid) {
+	if (valid != tables->blocks[block].valid) {
 		return "a block miscounts its valid units";
 	}
-	return valid != 0 && ftl->blocks[block].state == FTL_BLOCK_FREE ? "a free block holds data"
-									: NULL;
+	return valid != 0 && tables->blocks[block].state == FTL_BLOCK_FREE
+		       ? "a free block holds data"
+		       : NULL;
 }
 
 static const char *
-audit_plane(const struct ftl *ftl, const struct ftl_plane *plane)
+audit_plane(const struct ftl_tables *tables, const struct ftl_plane *plane)
 {
-	uint32_t first = plane_index(plane) * ftl->blocks_per_plane, in_state[4] = {0}, listed = 0;
+	uint32_t first = plane->index * tables->blocks_per_plane, in_state[4] = {0}, listed = 0;
 
-	for (uint32_t block = first; block < first + ftl->blocks_per_plane; block++) {
-		const char *fault = audit_block(ftl, block);
+	for (uint32_t block = first; block < first + tables->blocks_per_plane; block++) {
+		const char *fault = audit_block(tables, block);
 
 		if (fault != NULL) {
 			return fault;
 		}
-		in_state[ftl->blocks[block].state]++;
+		in_state[tables->blocks[block].state]++;
 	}
-	for (uint32_t valid = 0; valid <= ftl->units_per_block; valid++) {
-		CACHESSD_LIST_FOREACH (block, &plane->by_valid[valid], ftl->valid_links) {
-			if (ftl->blocks[block].valid != valid || valid < plane->fewest_valid) {
+	for (uint32_t valid = 0; valid <= tables->units_per_block; valid++) {
+		CACHESSD_LIST_FOREACH (block, &plane->by_valid[valid], tables->valid_links) {
+			if (tables->blocks[block].valid != valid || valid < plane->fewest_valid) {
 				return "a closed block is in the wrong list";
 			}
 			listed++;
@@ -228,20 +232,20 @@ audit_plane(const struct ftl *ftl, const struct ftl_plane *plane)
 }
 
 const char *
-ftl_audit(const struct ftl *ftl)
+tables_audit(const struct ftl_tables *tables)
 {
 	const char *fault = NULL;
 
-	for (uint32_t unit = 0; unit < ftl->config->units; unit++) {
-		uint32_t address = ftl_address(ftl, unit);
+	for (uint32_t unit = 0; unit < tables->config->units; unit++) {
+		uint32_t address = tables_address(tables, unit);
 
 		if (address != CACHESSD_NONE &&
-		    (!bit_test(ftl->valid, address) || ftl->owner[address] != unit)) {
+		    (!bit_test(tables->valid, address) || tables->owner[address] != unit)) {
 			return "a unit is mapped to an address that does not hold it";
 		}
 	}
-	for (uint32_t i = 0; i < ftl->plane_count && fault == NULL; i++) {
-		fault = audit_plane(ftl, &ftl->planes[i]);
+	for (uint32_t i = 0; i < tables->plane_count && fault == NULL; i++) {
+		fault = audit_plane(tables, &tables->planes[i]);
 	}
 	return fault;
 }

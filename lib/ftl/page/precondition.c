@@ -5,6 +5,8 @@
 #include "base/random.h"
 #include "cachessd/units.h"
 #include "ftl/common/blocks.h"
+#include "ftl/common/victim.h"
+#include "ftl/page/page.h"
 
 #include <errno.h>
 #include <string.h>
@@ -35,6 +37,7 @@ static int
 plan_aged(struct ftl_config *config, const struct nand_config *nand, struct cachessd_error *error)
 {
 	const char *text = config->precondition + strlen(AGED_PREFIX);
+	uint32_t usable = nand->blocks - 1 - config->max_handle; /* see a plane's `room` */
 	uint64_t share;
 
 	if (cachessd_units_parse(CACHESSD_UNITS_SHARE, text, strlen(text), &share) != NULL ||
@@ -45,11 +48,11 @@ plan_aged(struct ftl_config *config, const struct nand_config *nand, struct cach
 	}
 	config->start = FTL_START_AGED;
 	config->aged_share = ratio(share, CACHESSD_UNITS_ONE);
-	if (aged_pages(config, nand) > raw_pages(nand) / nand->blocks * (nand->blocks - 1)) {
+	if (aged_pages(config, nand) > raw_pages(nand) / nand->blocks * usable) {
 		return CACHESSD_FAIL(
 			error, -EINVAL,
 			"ftl.precondition: %s leaves GC no free block; use aged:%u%% or less",
-			config->precondition, 100 * (nand->blocks - 1) / nand->blocks);
+			config->precondition, 100 * usable / nand->blocks);
 	}
 	if (config->aged_valid * (double)aged_units(config, nand) > config->units) {
 		return CACHESSD_FAIL(
@@ -62,8 +65,8 @@ plan_aged(struct ftl_config *config, const struct nand_config *nand, struct cach
 }
 
 int
-ftl_plan_precondition(struct ftl_config *config, const struct nand_config *nand,
-		      struct cachessd_error *error)
+page_plan_precondition(struct ftl_config *config, const struct nand_config *nand,
+		       struct cachessd_error *error)
 {
 	static const char *const names[] = {
 		[FTL_START_NONE] = "none",
@@ -87,43 +90,44 @@ ftl_plan_precondition(struct ftl_config *config, const struct nand_config *nand,
 }
 
 static void
-fill(struct ftl *ftl)
+fill(struct ftl_tables *tables)
 {
-	for (uint32_t unit = 0; unit < ftl->config->units;) {
-		struct ftl_plane *plane = blocks_claim(ftl);
-		uint32_t first = blocks_next_page(plane, &plane->host);
+	for (uint32_t unit = 0; unit < tables->config->units;) {
+		struct ftl_plane *plane = blocks_claim(tables);
+		uint32_t first = blocks_next_page(plane, &plane->host[0]);
 
-		for (uint32_t i = 0; i < ftl->units_per_page && unit < ftl->config->units; i++) {
-			ftl_map(ftl, unit++, first + i);
+		for (uint32_t i = 0; i < tables->units_per_page && unit < tables->config->units;
+		     i++) {
+			blocks_map(tables, unit++, first + i);
 		}
-		blocks_page_done(ftl, first);
+		blocks_page_done(tables, first);
 	}
 }
 
 /* Which of the programmed addresses are valid, and which units they hold, are both random. */
 static void
-age(struct ftl *ftl, uint64_t *random)
+age(struct ftl_tables *tables, uint64_t *random)
 {
-	const struct ftl_config *config = ftl->config;
-	uint64_t addresses = aged_units(config, ftl->nand->config);
+	const struct ftl_config *config = tables->config;
+	uint64_t addresses = aged_units(config, tables->nand->config);
 	uint64_t wanted = (uint64_t)(config->aged_valid * (double)addresses);
 	uint32_t unit = 0;
 
 	while (addresses > 0) {
-		struct ftl_plane *plane = blocks_claim(ftl);
-		uint32_t first = blocks_next_page(plane, &plane->host);
+		struct ftl_plane *plane = blocks_claim(tables);
+		uint32_t first = blocks_next_page(plane, &plane->host[0]);
 
-		for (uint32_t i = 0; i < ftl->units_per_page; i++) {
+		for (uint32_t i = 0; i < tables->units_per_page; i++) {
 			if (random_below(random, addresses--) >= wanted) {
 				continue;
 			}
 			while (random_below(random, config->units - unit) >= wanted) {
 				unit++;
 			}
-			ftl_map(ftl, unit++, first + i);
+			blocks_map(tables, unit++, first + i);
 			wanted--;
 		}
-		blocks_page_done(ftl, first);
+		blocks_page_done(tables, first);
 	}
 }
 
@@ -131,35 +135,35 @@ age(struct ftl *ftl, uint64_t *random)
 static void
 collect_now(struct ftl_plane *plane, uint32_t victim)
 {
-	struct ftl *ftl = plane->ftl;
-	uint32_t from = victim * ftl->units_per_block;
+	struct ftl_tables *tables = plane->tables;
+	uint32_t from = victim * tables->units_per_block;
 
-	for (uint32_t address = from; address < from + ftl->units_per_block; address++) {
-		if (bit_test(ftl->valid, address)) {
-			ftl_expect_address(ftl, ftl->owner[address]);
+	for (uint32_t address = from; address < from + tables->units_per_block; address++) {
+		if (bit_test(tables->valid, address)) {
+			tables_warm_address(tables, tables->owner[address]);
 		}
 	}
-	blocks_condemn(plane, victim);
-	while (ftl->blocks[victim].valid > 0) {
+	blocks_make_victim(plane, victim);
+	while (tables->blocks[victim].valid > 0) {
 		uint32_t first = blocks_next_page(plane, &plane->moved);
 
-		for (uint32_t i = 0; i < ftl->units_per_page && ftl->blocks[victim].valid > 0;
+		for (uint32_t i = 0; i < tables->units_per_page && tables->blocks[victim].valid > 0;
 		     i++) {
-			while (!bit_test(ftl->valid, from)) {
+			while (!bit_test(tables->valid, from)) {
 				from++;
 			}
-			ftl_move(ftl, ftl->owner[from], victim, from, first + i);
+			tables_move(tables, tables->owner[from], victim, from, first + i);
 		}
-		blocks_page_done(ftl, first);
+		blocks_page_done(tables, first);
 	}
-	blocks_reclaim(plane);
+	blocks_free_victim(plane);
 }
 
 static void
 make_room_now(struct ftl_plane *plane)
 {
-	while (plane->room < plane->ftl->gc_room) {
-		uint32_t victim = victim_for_room(plane);
+	while (plane->room < plane->tables->gc_room) {
+		uint32_t victim = victim_choose(plane);
 
 		if (victim == CACHESSD_NONE) {
 			return;
@@ -176,58 +180,60 @@ struct draws {
 };
 
 static inline uint32_t
-draw(const struct ftl *ftl, struct draws *draws)
+draw(const struct ftl_tables *tables, struct draws *draws)
 {
 	uint32_t *place = &draws->units[draws->count++ % DRAWN_AHEAD], unit = *place;
 	uint32_t sooner = draws->units[(draws->count + DRAWN_AHEAD / 2) % DRAWN_AHEAD];
 
-	*place = (uint32_t)random_below(&draws->random, ftl->config->units);
-	ftl_expect_address(ftl, *place);
-	blocks_expect_invalidate(ftl, ftl_address(ftl, sooner));
+	*place = (uint32_t)random_below(&draws->random, tables->config->units);
+	tables_warm_address(tables, *place);
+	blocks_warm_unmap(tables, sooner);
 	return unit;
 }
 
 /* Overwrite at random until the spare is used up, and then the whole capacity once more. */
 static void
-churn(struct ftl *ftl, uint64_t seed)
+churn(struct ftl_tables *tables, uint64_t seed)
 {
 	struct draws draws = {seed};
 
 	for (int i = 0; i < DRAWN_AHEAD; i++) {
-		draw(ftl, &draws);
+		draw(tables, &draws);
 	}
-	for (uint64_t pages = raw_pages(ftl->nand->config); pages > 0; pages--) {
+	for (uint64_t pages = raw_pages(tables->nand->config); pages > 0; pages--) {
 		struct ftl_plane *plane;
 		uint32_t first;
 
-		for (uint32_t i = 0; ftl->planes_with_room == 0; i++) {
-			make_room_now(&ftl->planes[i]);
+		for (uint32_t i = 0; tables->planes_with_room == 0; i++) {
+			make_room_now(&tables->planes[i]);
 		}
-		plane = blocks_claim(ftl);
-		first = blocks_next_page(plane, &plane->host);
-		for (uint32_t i = 0; i < ftl->units_per_page; i++) {
-			ftl_map(ftl, draw(ftl, &draws), first + i);
+		plane = blocks_claim(tables);
+		first = blocks_next_page(plane, &plane->host[0]);
+		for (uint32_t i = 0; i < tables->units_per_page; i++) {
+			blocks_map(tables, draw(tables, &draws), first + i);
 		}
-		blocks_page_done(ftl, first);
+		blocks_page_done(tables, first);
 		make_room_now(plane);
 	}
 }
 
 void
-ftl_precondition(struct ftl *ftl, uint64_t seed)
+page_precondition(struct ftl *ftl, uint64_t seed)
 {
-	switch (ftl->config->start) {
+	struct ftl_tables *tables = page_tables(ftl);
+
+	switch (tables->config->start) {
 	case FTL_START_NONE:
 		break;
 	case FTL_START_FILL:
-		fill(ftl);
+		fill(tables);
 		break;
 	case FTL_START_STEADY:
-		fill(ftl);
-		churn(ftl, seed);
+		fill(tables);
+		churn(tables, seed);
 		break;
 	case FTL_START_AGED:
-		age(ftl, &seed);
+		age(tables, &seed);
 		break;
 	}
 }

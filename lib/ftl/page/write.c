@@ -1,245 +1,197 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Reads and writes of units, as flash operations.
+ * Writes of units, packed into pages. A background write waits for its page to fill. Any other
+ * goes at once, and its page is padded if its die is free.
  *
  * Priorities reorder work, so a program gets its plane when it is queued, its page when it
  * starts, and its place in the map when it ends.
  */
 
 #include "ftl/common/blocks.h"
+#include "ftl/common/gc.h"
+#include "ftl/page/page.h"
 
-static void
-release_block(struct ftl *ftl, const struct ftl_read *read)
+#include <string.h>
+
+/* It lives in io->internal. */
+struct page_write {
+	struct nand_op op;
+	struct page_write *leader; /* whose `op` is in use; NULL once programmed */
+	struct page_write *next;
+
+	/* Of a leader. */
+	struct page_ftl *self;
+	uint32_t address; /* its page's first */
+	uint16_t frontier;
+	bool sent; /* it has left for a die, or waits for room */
+};
+
+_Static_assert(sizeof(struct page_write) <= sizeof(((struct ftl_io *)0)->internal),
+	       "a write must fit in its ftl_io");
+
+static inline struct ftl_io *
+io_of(struct page_write *write)
 {
-	struct ftl_block *block = &ftl->blocks[read->block];
-
-	if (unlikely(ftl->failure != NULL) && block->erases != read->erases &&
-	    ftl->failure->message[0] == '\0') {
-		cachessd_error_set(ftl->failure, "check: block %u was erased under a read",
-				   read->block);
-	}
-	if (--block->readers == 0 && unlikely(block->state == FTL_BLOCK_VICTIM)) {
-		gc_drained(&ftl->planes[block->plane]);
-	}
-}
-
-static void
-on_read(struct nand_op *op)
-{
-	struct ftl_read *read = CONTAINER_OF(op, struct ftl_read, op), *next;
-	struct ftl *ftl = read->ftl;
-
-	if (ftl->last_read == read) {
-		ftl->last_read = NULL;
-	}
-	if (read->block != CACHESSD_NONE) {
-		release_block(ftl, read);
-	}
-	/* A callback may reuse the leader, so the others must not point at it. */
-	for (next = read->next; next != NULL; next = next->next) {
-		next->leader = NULL;
-	}
-	for (; read != NULL; read = next) {
-		next = read->next;
-		read->done(read);
-	}
-}
-
-/* Ride on the newest read if it is of the same page and has not started. */
-static bool
-join_read(struct ftl *ftl, struct ftl_read *read, uint32_t page, bool mapped,
-	  enum nand_priority priority)
-{
-	struct ftl_read *leader = ftl->last_read;
-
-	if (leader == NULL || ftl->last_read_page != page || !leader->op.queued ||
-	    (leader->block != CACHESSD_NONE) != mapped ||
-	    leader->op.bytes == ftl->nand->config->page_bytes) {
-		ftl->last_read = read;
-		ftl->last_read_page = page;
-		return false;
-	}
-	read->leader = leader;
-	read->next = leader->next;
-	leader->next = read;
-	leader->op.bytes += (uint32_t)ftl->config->unit_bytes;
-	nand_promote(ftl->nand, &leader->op, priority);
-	return true;
-}
-
-void
-ftl_read(struct ftl *ftl, struct ftl_read *read, uint32_t unit, enum nand_priority priority)
-{
-	uint32_t address = ftl_address(ftl, unit);
-	bool mapped = address != CACHESSD_NONE;
-	uint32_t page = mapped ? address : unit;
-	struct nand_op *op = &read->op;
-
-	if (ftl->units_per_page > 1) {
-		page /= ftl->units_per_page;
-		if (join_read(ftl, read, page, mapped, priority)) {
-			return;
-		}
-	}
-	read->ftl = ftl;
-	read->leader = read;
-	read->next = NULL;
-	if (likely(mapped)) {
-		struct ftl_block *block;
-
-		read->block = page / ftl->pages_per_block;
-		block = &ftl->blocks[read->block];
-		block->readers++;
-		read->erases = block->erases;
-		op->plane = block->plane;
-		op->page = page % ftl->pages_per_block;
-	} else {
-		/* Where a sequential fill would have put it. */
-		read->block = CACHESSD_NONE;
-		op->plane = page % ftl->plane_count;
-		op->page = page / ftl->plane_count % ftl->pages_per_block;
-	}
-	op->done = on_read;
-	op->bytes = (uint32_t)ftl->config->unit_bytes;
-	op->kind = NAND_READ;
-	op->priority = priority;
-	nand_submit(ftl->nand, op);
-}
-
-void
-ftl_promote_read(struct ftl_read *read, enum nand_priority priority)
-{
-	if (read->leader != NULL) {
-		nand_promote(read->leader->ftl->nand, &read->leader->op, priority);
-	}
+	return CONTAINER_OF(write, struct ftl_io, internal);
 }
 
 static void
 on_program_start(struct nand_op *op)
 {
-	struct ftl_write *leader = CONTAINER_OF(op, struct ftl_write, op);
-	struct ftl *ftl = leader->ftl;
-	struct ftl_plane *plane = &ftl->planes[op->plane];
+	struct page_write *leader = CONTAINER_OF(op, struct page_write, op);
+	struct page_ftl *self = leader->self;
+	struct ftl_plane *plane = &self->tables.planes[op->plane];
 
-	if (ftl->packing == leader) {
-		ftl->packing = NULL;
+	if (self->packing[leader->frontier].leader == leader) {
+		self->packing[leader->frontier].leader = NULL;
 	}
-	leader->address = blocks_next_page(plane, &plane->host);
-	op->page = plane->host.page - 1;
+	leader->address = blocks_start_program(plane, &plane->host[leader->frontier], op);
 
 	/* Both will be mapped soon. The earlier one's address has arrived by now. */
-	ftl_expect_address(ftl, leader->unit);
-	blocks_expect_invalidate(ftl, ftl_address(ftl, ftl->last_started));
-	ftl->last_started = leader->unit;
+	tables_warm_address(&self->tables, io_of(leader)->unit);
+	blocks_warm_unmap(&self->tables, self->last_started);
+	self->last_started = io_of(leader)->unit;
+}
+
+static inline void
+finish(struct ftl_tables *tables, struct ftl_io *io, uint32_t address, enum cachessd_status status)
+{
+	if (likely(!io->superseded && status == CACHESSD_STATUS_OK)) {
+		if (unlikely(tables->tags != NULL)) {
+			memcpy(tables_tags(tables, address), io->tags,
+			       tables->tags_per_unit * sizeof(uint32_t));
+		}
+		blocks_map(tables, io->unit, address);
+	}
+	io->done(io, status);
 }
 
 static void
-on_programmed(struct nand_op *op)
+on_programmed(struct nand_op *op, enum cachessd_status status)
 {
-	struct ftl_write *leader = CONTAINER_OF(op, struct ftl_write, op), *write, *next;
-	struct ftl *ftl = leader->ftl;
-	struct ftl_plane *plane = &ftl->planes[op->plane];
-	uint32_t first = leader->address, count = 0;
+	struct page_write *leader = CONTAINER_OF(op, struct page_write, op), *write, *next;
+	struct ftl_tables *tables = &leader->self->tables;
+	uint32_t plane = op->plane, first = leader->address, address = first;
 
+	/* A callback may reuse the leader, so the others must not point at it. */
 	for (write = leader; write != NULL; write = write->next) {
 		write->leader = NULL;
-		write->address = first + count++;
 	}
-	ftl->stats.padding += ftl->units_per_page - count;
 	for (write = leader; write != NULL; write = next) {
 		next = write->next;
-		write->done(write);
+		finish(tables, io_of(write), address++, status);
 	}
-	if (blocks_page_done(ftl, first)) {
-		gc_consider(plane);
+	tables->stats.padding += first + tables->units_per_page - address;
+	if (blocks_page_done(tables, first)) {
+		gc_consider(&tables->planes[plane]);
 	}
 }
 
 /* Queue a program in a plane, of which there is one with room. */
-static void
-queue_program(struct ftl *ftl, struct ftl_write *leader)
+static inline void
+queue_program(struct ftl_tables *tables, struct page_write *leader)
 {
+	const struct ftl_io *io = io_of(leader);
 	struct ftl_plane *plane;
 
-	if (leader->die != CACHESSD_NONE) {
-		plane = blocks_claim_near(ftl, leader->die, ftl->nand->die_count);
-	} else if (leader->channel != CACHESSD_NONE) {
-		plane = blocks_claim_near(ftl, leader->channel, ftl->nand->config->channels);
+	if (io->die != CACHESSD_NONE) {
+		plane = blocks_claim_near(tables, io->die, tables->nand->die_count);
+	} else if (io->channel != CACHESSD_NONE) {
+		plane = blocks_claim_near(tables, io->channel, tables->nand->config->channels);
 	} else {
-		plane = blocks_claim(ftl);
+		plane = blocks_claim(tables);
 	}
-	leader->op.plane = plane_index(plane);
-	nand_submit(ftl->nand, &leader->op);
+	leader->op.plane = plane->index;
+	nand_submit(tables->nand, &leader->op);
 	gc_consider(plane);
 }
 
 static void
-place(struct ftl *ftl, struct ftl_write *leader)
+send(struct page_ftl *self, struct page_write *leader)
 {
-	if (leader->placed) {
+	if (leader->sent) {
 		return;
 	}
-	leader->placed = true;
-	if (ftl->planes_with_room > 0) {
-		queue_program(ftl, leader);
+	leader->sent = true;
+	if (self->tables.planes_with_room > 0) {
+		queue_program(&self->tables, leader);
 	} else {
-		ftl->stats.write_stalls++;
-		TAILQ_INSERT_TAIL(&ftl->stalled, &leader->op, link);
+		self->tables.stats.write_stalls++;
+		TAILQ_INSERT_TAIL(&self->stalled, &leader->op, link);
 	}
 }
 
 void
-ftl_resume_stalled(struct ftl *ftl)
+page_resume_writes(struct ftl_tables *tables)
 {
-	while (ftl->planes_with_room > 0 && !TAILQ_EMPTY(&ftl->stalled)) {
-		struct nand_op *op = TAILQ_FIRST(&ftl->stalled);
+	struct page_ftl *self = CONTAINER_OF(tables, struct page_ftl, tables);
 
-		TAILQ_REMOVE(&ftl->stalled, op, link);
-		queue_program(ftl, CONTAINER_OF(op, struct ftl_write, op));
+	while (tables->planes_with_room > 0 && !TAILQ_EMPTY(&self->stalled)) {
+		struct nand_op *op = TAILQ_FIRST(&self->stalled);
+
+		TAILQ_REMOVE(&self->stalled, op, link);
+		queue_program(tables, CONTAINER_OF(op, struct page_write, op));
 	}
 }
 
-void
-ftl_write(struct ftl *ftl, struct ftl_write *write, enum nand_priority priority)
+/* Make `write` the first of a new page. */
+static inline void
+lead(struct page_ftl *self, struct page_write *write, uint16_t frontier,
+     enum nand_priority priority)
 {
-	struct ftl_write *leader = ftl->packing;
+	write->op.start = on_program_start;
+	write->op.done = on_programmed;
+	write->op.bytes = (uint32_t)self->ftl.nand->config->page_bytes;
+	write->op.kind = NAND_PROGRAM;
+	write->op.cell = NAND_CELL_NATIVE;
+	write->op.priority = priority;
+	write->op.queued = false;
+	write->leader = write;
+	write->self = self;
+	write->frontier = frontier;
+	write->sent = false;
+}
 
-	if (leader == NULL) {
-		leader = ftl->packing = write;
-		ftl->packing_count = 0;
-		write->ftl = ftl;
-		write->placed = false;
-		write->op = (struct nand_op){
-			.start = on_program_start,
-			.done = on_programmed,
-			.bytes = (uint32_t)ftl->nand->config->page_bytes,
-			.kind = NAND_PROGRAM,
-			.priority = priority,
-		};
-	} else {
-		ftl->packing_last->next = write;
-	}
-	write->leader = leader;
+void
+page_write(struct ftl *ftl, struct ftl_io *io, enum ftl_priority priority)
+{
+	struct page_ftl *self = page_ftl_of(ftl);
+	struct page_write *write = (struct page_write *)io->internal;
+	uint16_t frontier = io->handle < self->tables.host_frontiers ? io->handle : 0;
+	struct page_packing *packing = &self->packing[frontier];
+
 	write->next = NULL;
-	ftl->packing_last = write;
-
-	if (priority != NAND_BACKGROUND) {
-		ftl_promote_write(write);
+	if (self->tables.units_per_page == 1) {
+		lead(self, write, frontier, page_priority(priority));
+		send(self, write);
+		return;
 	}
-	if (++ftl->packing_count == ftl->units_per_page) {
-		ftl->packing = NULL;
-		place(ftl, leader);
+	if (packing->leader == NULL) {
+		lead(self, write, frontier, page_priority(priority));
+		*packing = (struct page_packing){.leader = write};
+	} else {
+		write->leader = packing->leader;
+		packing->last->next = write;
+	}
+	packing->last = write;
+
+	if (priority != FTL_BACKGROUND) {
+		page_hurry_write(ftl, io);
+	}
+	if (++packing->count == self->tables.units_per_page) {
+		packing->leader = NULL;
+		send(self, write->leader);
 	}
 }
 
 void
-ftl_promote_write(struct ftl_write *write)
+page_hurry_write(struct ftl *ftl, struct ftl_io *io)
 {
-	struct ftl_write *leader = write->leader;
+	struct page_write *leader = ((struct page_write *)io->internal)->leader;
 
 	if (leader != NULL) {
-		nand_promote(leader->ftl->nand, &leader->op, NAND_HOST_WRITE);
-		place(leader->ftl, leader);
+		nand_promote(ftl->nand, &leader->op, NAND_HOST_WRITE);
+		send(page_ftl_of(ftl), leader);
 	}
 }

@@ -21,6 +21,13 @@ enum cachessd_op {
 	CACHESSD_OP_WRITE_ZEROES,
 };
 
+/* How the flash took a request. Each is an NVMe status of the same name. More may be added. */
+enum cachessd_status {
+	CACHESSD_STATUS_OK,
+	CACHESSD_STATUS_UNRECOVERED_READ,
+	CACHESSD_STATUS_WRITE_FAULT,
+};
+
 /* When a unit is next touched, for offline policies: later is larger; CACHESSD_NEVER if never. */
 struct cachessd_label {
 	uint64_t next_use;
@@ -32,6 +39,8 @@ struct cachessd_request {
 	/* The caller fills in these. */
 	enum cachessd_op op;
 	bool fua;
+	uint8_t drive_status; /* except this, an enum cachessd_status, which the device fills in */
+	uint16_t handle;      /* a write's placement handle, or 0 */
 	uint32_t stream;
 	uint32_t nsid;	     /* read only by a drive that has namespaces: see namespace.h */
 	uint64_t offset;     /* bytes; need not be aligned */
@@ -42,8 +51,8 @@ struct cachessd_request {
 	/* The device fills in these. */
 
 	/*
-	 * 0; -ERANGE outside the drive or namespace; -ENXIO for no such namespace; -EIO if check=on
-	 * failed; -ECANCELED by a cut.
+	 * 0; -ERANGE outside the drive or namespace; -ENXIO for no such namespace; -EIO if
+	 * drive_status is not OK, or check=on failed; -ECANCELED by a cut.
 	 */
 	int status;
 	uint32_t first_unit; /* the mapping units that it touches */

@@ -4,6 +4,7 @@
 
 #include "buffer/buffer_internal.h"
 #include "drive.h"
+#include "ftl/page/page.h"
 #include "ssd/device.h"
 
 static void
@@ -25,9 +26,9 @@ a_mapping_that_goes_back_is_stale(void)
 	uint32_t old;
 
 	drive_write(device, 7, 1);
-	old = device->ftl.map[7];
+	old = page_tables(device->ftl)->map[7];
 	drive_write(device, 7, 1);
-	device->ftl.map[7] = old;
+	page_tables(device->ftl)->map[7] = old;
 	expect_failed_read(device, 7, "unit 7 found stale data");
 }
 
@@ -50,7 +51,7 @@ an_erase_under_a_read_is_noticed(void)
 	struct cachessd_request read;
 
 	drive_submit(device, &read, CACHESSD_OP_READ, 0, DRIVE_UNIT);
-	device->ftl.blocks[0].erases++;
+	page_tables(device->ftl)->blocks[0].erases++;
 	expect_failed_read(device, 1, "erased under a read");
 }
 
@@ -60,7 +61,7 @@ the_audit_finds_broken_tables(void)
 	struct cachessd_device *device = drive_open(DRIVE_SMALL);
 
 	CU_ASSERT_PTR_NULL(cachessd_device_audit(device));
-	device->ftl.blocks[3].valid--;
+	page_tables(device->ftl)->blocks[3].valid--;
 	UT_CONTAINS(cachessd_device_audit(device), "miscounts");
 	cachessd_device_destroy(device);
 }

@@ -2,6 +2,7 @@
 
 #include "policy/reference.h"
 #include "ssd/device.h"
+#include "ftl/page/page.h"
 
 #define PAGE_NS (DRIVE_TRANSFER_NS + DRIVE_PROGRAM_NS)
 
@@ -114,9 +115,9 @@ write_backs(const struct cachessd_device *device)
 static uint32_t
 die_of(const struct cachessd_device *device, uint32_t unit)
 {
-	const struct ftl *ftl = &device->ftl;
+	const struct ftl_tables *ftl = page_tables(device->ftl);
 
-	return ftl->planes[ftl->blocks[ftl_address(ftl, unit) / ftl->units_per_block].plane].die;
+	return ftl->planes[ftl->blocks[tables_address(ftl, unit) / ftl->units_per_block].plane].die;
 }
 
 static void

@@ -155,14 +155,14 @@ all_durable(const struct keeper *keeper, uint32_t unit)
 static void
 require_durable_on_flash(const struct keeper *keeper)
 {
-	const struct ftl *ftl = &keeper->device->ftl;
+	const struct ftl *ftl = keeper->device->ftl;
 	const struct versions zeros = {0};
 
 	for (uint32_t unit = 0; unit < UNITS; unit++) {
-		uint32_t address = ftl_address(ftl, unit);
+		const uint32_t *tags = ftl->ops->tags(ftl, unit);
 
-		UT_REQUIRE(memcmp(address == CACHESSD_NONE ? zeros.of : ftl_tags(ftl, address),
-				  keeper->durable[unit].of, sizeof(zeros)) == 0);
+		UT_REQUIRE(memcmp(tags == NULL ? zeros.of : tags, keeper->durable[unit].of,
+				  sizeof(zeros)) == 0);
 	}
 }
 

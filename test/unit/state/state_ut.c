@@ -2,6 +2,7 @@
 
 /* Saved drives that come back. refusal_ut.c has those that must not. */
 
+#include "ftl/page/page.h"
 #include "saved.h"
 
 static struct cachessd_device *
@@ -26,7 +27,7 @@ random_drive(uint64_t seed)
 }
 
 static bool
-is_collecting(const struct ftl *ftl)
+is_collecting(const struct ftl_tables *ftl)
 {
 	bool collecting = false;
 
@@ -37,7 +38,7 @@ is_collecting(const struct ftl *ftl)
 }
 
 static void
-expect_same_tables(const struct ftl *saved, const struct ftl *restored)
+expect_same_tables(const struct ftl_tables *saved, const struct ftl_tables *restored)
 {
 	CU_ASSERT(memcmp(saved->map, restored->map, saved->config->units * sizeof(uint32_t)) == 0);
 	for (uint32_t i = 0; i < saved->plane_count * saved->blocks_per_plane; i++) {
@@ -71,14 +72,14 @@ random_drives_come_back_the_same_and_go_on_working(void)
 			struct image image;
 
 			churn(device, seed * 3 + round, 600);
-			in_mid_gc += is_collecting(&device->ftl);
+			in_mid_gc += is_collecting(page_tables(device->ftl));
 			with_dirty_data += device->buffer.dirty.count > 0;
 			image = image_of(device);
 			UT_EQUAL(device->buffer.dirty.count + device->buffer.destages.used, 0);
 			next = reopen(image, round, "");
 			free(image.bytes);
 
-			expect_same_tables(&device->ftl, &next->ftl);
+			expect_same_tables(page_tables(device->ftl), page_tables(next->ftl));
 			cachessd_device_lifetime(device, &before);
 			cachessd_device_lifetime(next, &after);
 			before.power_cycles += 1 + round;
@@ -111,7 +112,8 @@ a_new_state_gives_a_new_drive(void)
 
 	UT_REQUIRE(cachessd_state_restore(file, config, 0, &device, &error) == 0);
 	UT_EQUAL(drive_result(device, "lifetime.power_cycles"), 1);
-	CU_ASSERT(memcmp(fresh->ftl.map, device->ftl.map, 1536 * sizeof(uint32_t)) == 0);
+	CU_ASSERT(memcmp(page_tables(fresh->ftl)->map, page_tables(device->ftl)->map,
+			 1536 * sizeof(uint32_t)) == 0);
 	drive_close(device);
 	drive_close(fresh);
 	cachessd_config_destroy(config);
@@ -187,8 +189,8 @@ open_sample(const char *path, uint64_t map_digest)
 	uint64_t digest = 0;
 
 	free(image.bytes);
-	for (uint32_t unit = 0; unit < device->ftl.config->units; unit++) {
-		digest = (digest * 31 + device->ftl.map[unit]) % 1000000007;
+	for (uint32_t unit = 0; unit < page_tables(device->ftl)->config->units; unit++) {
+		digest = (digest * 31 + page_tables(device->ftl)->map[unit]) % 1000000007;
 	}
 	UT_EQUAL(digest, map_digest);
 	return device;

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The options of the flash translation layer. A `unit` is what the map has one entry for. */
+
+#ifndef FTL_CONFIG_H
+#define FTL_CONFIG_H
+
+#include "cachessd/option.h"
+
+#define SECTOR_BYTES 512
+#define FTL_MAX_UNIT_BYTES (64 * SECTOR_BYTES) /* a 64-bit mask covers its sectors */
+#define FTL_MAX_UNITS_PER_PAGE 64
+#define FTL_MAX_ADDRESSES (UINT32_MAX - 256) /* places for a unit, in all the flash */
+
+enum ftl_gc_policy {
+	FTL_GC_GREEDY,
+	FTL_GC_COST_BENEFIT,
+	FTL_GC_FIFO
+};
+enum ftl_unwritten {
+	FTL_UNWRITTEN_ZERO,
+	FTL_UNWRITTEN_MAP
+};
+enum ftl_start {
+	FTL_START_NONE,
+	FTL_START_FILL,
+	FTL_START_STEADY,
+	FTL_START_AGED
+};
+
+struct ftl_config {
+	uint64_t unit_bytes;
+	double spare;
+	enum ftl_gc_policy gc;
+	double gc_threshold;
+	bool wear_leveling;
+	uint32_t wear_spread;
+	char precondition[CACHESSD_WORD_SIZE];
+	double aged_valid;
+	enum ftl_unwritten unwritten;
+	uint64_t trim_ns;
+
+	/* Derived from the options. */
+	uint32_t units;
+	uint16_t max_handle; /* placement handles 0 to this each get blocks of their own */
+	enum ftl_start start;
+	double aged_share;
+};
+
+extern const struct cachessd_option g_ftl_options[];
+
+#endif

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Choosing a drive's FTL, and the calls that are the same for all of them. */
+
+#include "ftl/ops.h"
+#include "ftl/page/page.h"
+#include "nand/nand.h"
+
+static const struct ftl_ops *
+chosen_ops(const struct ftl_config *config)
+{
+	return &g_page_ftl_ops;
+}
+
+uint64_t
+ftl_max_units(const struct ftl_config *config, const struct nand_config *nand)
+{
+	return chosen_ops(config)->max_units(config, nand);
+}
+
+int
+ftl_plan_precondition(struct ftl_config *config, const struct nand_config *nand,
+		      struct cachessd_error *error)
+{
+	return chosen_ops(config)->plan_precondition(config, nand, error);
+}
+
+struct ftl *
+ftl_create(const struct ftl_config *config, struct nand *nand, bool check,
+	   struct cachessd_error *failure)
+{
+	uint32_t units_per_page = (uint32_t)(nand->config->page_bytes / config->unit_bytes);
+	const struct ftl base = {
+		.ops = chosen_ops(config),
+		.config = config,
+		.nand = nand,
+		.events = nand->events,
+		.failure = failure,
+		.check = check,
+		.units_per_page = units_per_page,
+		.units_per_block = units_per_page * nand->config->pages,
+		.channels = nand->config->channels,
+		.dies = nand->die_count,
+		.planes = nand_plane_count(nand->config),
+	};
+
+	return base.ops->create(&base);
+}
+
+bool
+ftl_die_idle(const struct ftl *ftl, uint32_t die)
+{
+	return ftl->nand->dies[die].state == NAND_DIE_IDLE;
+}
+
+bool
+ftl_channel_idle(const struct ftl *ftl, uint32_t channel)
+{
+	return ftl->nand->channels[channel].busy_dies == 0;
+}
+
+void
+ftl_watch_dies(struct ftl *ftl, void (*on_idle)(void *arg, uint32_t die), void *arg)
+{
+	ftl->nand->on_idle = on_idle;
+	ftl->nand->on_idle_arg = arg;
+}
+
+uint64_t
+ftl_read_bandwidth(const struct ftl *ftl)
+{
+	return nand_read_bandwidth(ftl->nand->config);
+}

@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The page FTL's table of functions, with those of them that take no flash time. */
+
+#include "ftl/page/page.h"
+
+#include "ftl/common/blocks.h"
+#include "ftl/common/gc.h"
+#include "ftl/common/wear.h"
+
+#include <stdlib.h>
+
+static enum ftl_lookup
+page_lookup(const struct ftl *ftl, uint32_t unit)
+{
+	return ftl->config->unwritten == FTL_UNWRITTEN_MAP ||
+			       tables_address(page_tables(ftl), unit) != CACHESSD_NONE
+		       ? FTL_MAPPED
+		       : FTL_UNMAPPED;
+}
+
+static bool
+page_trim(struct ftl *ftl, struct ftl_trim *trim)
+{
+	struct ftl_tables *tables = page_tables(ftl);
+
+	for (uint32_t unit = trim->unit; unit < trim->end; unit++) {
+		blocks_warm_unmap(tables, unit);
+	}
+	for (; trim->unit < trim->end; trim->unit++) {
+		bool mapped = tables_address(tables, trim->unit) != CACHESSD_NONE;
+
+		trim->dropping(trim, trim->unit, mapped);
+		if (mapped) {
+			tables->stats.trimmed++;
+			blocks_unmap(tables, trim->unit);
+		}
+	}
+	return true;
+}
+
+static void
+page_warm(const struct ftl *ftl, uint32_t unit)
+{
+	tables_warm_address(page_tables(ftl), unit);
+}
+
+static void
+page_warm_writes(const struct ftl *ftl, uint32_t unit, uint32_t next_write)
+{
+	const struct ftl_tables *tables = page_tables(ftl);
+	uint32_t address = tables_address(tables, next_write);
+
+	tables_warm_address(tables, unit);
+	if (address != CACHESSD_NONE) {
+		cache_warm(&tables->blocks[address / tables->units_per_block]);
+	}
+}
+
+static void
+page_destroy(struct ftl *ftl)
+{
+	tables_fini(page_tables(ftl));
+	free(page_ftl_of(ftl));
+}
+
+static struct ftl *
+page_create(const struct ftl *base)
+{
+	struct page_ftl *self = calloc(1, sizeof(*self) + (base->config->max_handle + 1) *
+								  sizeof(self->packing[0]));
+
+	if (self == NULL) {
+		return NULL;
+	}
+	self->ftl = *base;
+	TAILQ_INIT(&self->stalled);
+	if (tables_init(&self->tables, base, page_resume_writes) != 0) {
+		page_destroy(&self->ftl);
+		return NULL;
+	}
+	return &self->ftl;
+}
+
+static void
+page_start_gc(struct ftl *ftl)
+{
+	gc_start(page_tables(ftl));
+}
+
+static void
+page_stop_gc(struct ftl *ftl)
+{
+	gc_stop(page_tables(ftl));
+}
+
+static uint32_t
+page_next_mapped(const struct ftl *ftl, uint32_t unit)
+{
+	return tables_next_mapped(page_tables(ftl), unit);
+}
+
+static const uint32_t *
+page_tags(const struct ftl *ftl, uint32_t unit)
+{
+	uint32_t address = tables_address(page_tables(ftl), unit);
+
+	return address == CACHESSD_NONE ? NULL : tables_tags(page_tables(ftl), address);
+}
+
+static struct ftl_stats *
+page_stats(struct ftl *ftl)
+{
+	return &page_tables(ftl)->stats;
+}
+
+static struct ftl_wear
+page_wear(const struct ftl *ftl)
+{
+	return wear_summary(page_tables(ftl));
+}
+
+static const char *
+page_audit(const struct ftl *ftl)
+{
+	return tables_audit(page_tables(ftl));
+}
+
+const struct ftl_ops g_page_ftl_ops = {
+	.lookup = page_lookup,
+	.read = page_read,
+	.write = page_write,
+	.hurry_read = page_hurry_read,
+	.hurry_write = page_hurry_write,
+	.trim = page_trim,
+	.warm = page_warm,
+	.warm_writes = page_warm_writes,
+
+	.max_units = tables_max_units,
+	.plan_precondition = page_plan_precondition,
+	.create = page_create,
+	.destroy = page_destroy,
+	.precondition = page_precondition,
+	.load = page_load,
+	.start_gc = page_start_gc,
+	.stop_gc = page_stop_gc,
+	.save = page_save,
+	.state_tag = "PAGE",
+
+	.next_mapped = page_next_mapped,
+	.tags = page_tags,
+	.stats = page_stats,
+	.wear = page_wear,
+	.audit = page_audit,
+};

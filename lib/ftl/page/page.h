@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The page-mapped FTL: any unit may be at any address, and the whole map is in memory. page.c
+ * holds its table of functions, and calls the folder's other files, which do not call each other.
+ */
+
+#ifndef FTL_PAGE_PAGE_H
+#define FTL_PAGE_PAGE_H
+
+#include "ftl/common/tables.h"
+
+/* The writes that are being packed into one frontier's next page. */
+struct page_packing {
+	struct page_write *leader; /* NULL if there are none */
+	struct page_write *last;
+	uint32_t count;
+};
+
+struct page_ftl {
+	struct ftl ftl;
+	struct ftl_tables tables;
+
+	struct page_read *last_read; /* the newest leader, while it is in flight */
+	uint32_t last_read_page;
+
+	uint32_t last_started;	       /* the unit of the newest host program */
+	struct nand_ops stalled;       /* programs that wait for room */
+	struct page_packing packing[]; /* one for each host frontier */
+};
+
+extern const struct ftl_ops g_page_ftl_ops;
+
+static inline struct page_ftl *
+page_ftl_of(const struct ftl *ftl)
+{
+	return CONTAINER_OF(ftl, struct page_ftl, ftl);
+}
+
+static inline struct ftl_tables *
+page_tables(const struct ftl *ftl)
+{
+	return &page_ftl_of(ftl)->tables;
+}
+
+static inline enum nand_priority
+page_priority(enum ftl_priority priority)
+{
+	_Static_assert((int)FTL_HOST_READ == NAND_HOST_READ &&
+			       (int)FTL_HOST_WRITE == NAND_HOST_WRITE &&
+			       (int)FTL_BACKGROUND == NAND_BACKGROUND,
+		       "the two are numbered alike");
+	return (enum nand_priority)priority;
+}
+
+/* ftl/ops.h describes these. */
+
+/* read.c */
+
+bool page_read(struct ftl *ftl, struct ftl_io *io, enum ftl_priority priority);
+void page_hurry_read(struct ftl *ftl, struct ftl_io *io, enum ftl_priority priority);
+
+/* write.c */
+
+void page_write(struct ftl *ftl, struct ftl_io *io, enum ftl_priority priority);
+void page_hurry_write(struct ftl *ftl, struct ftl_io *io);
+
+/* Queue the programs that waited for room, as far as there is some now. */
+void page_resume_writes(struct ftl_tables *tables);
+
+/* precondition.c */
+
+int page_plan_precondition(struct ftl_config *config, const struct nand_config *nand,
+			   struct cachessd_error *error);
+void page_precondition(struct ftl *ftl, uint64_t seed);
+
+/* saved.c */
+
+void page_save(const struct ftl *ftl, struct stream *stream);
+const char *page_load(struct ftl *ftl, struct stream *stream);
+
+#endif

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Reads of units. Those of one page that are issued back to back share a flash operation. */
+
+#include "ftl/common/blocks.h"
+#include "ftl/page/page.h"
+
+/* It lives in io->internal. */
+struct page_read {
+	struct nand_op op;
+	struct page_ftl *self;
+	struct page_read *leader; /* whose `op` is in use; NULL once that has ended */
+	struct page_read *next;
+	uint32_t erases; /* of its block, when it was issued */
+};
+
+_Static_assert(sizeof(struct page_read) <= sizeof(((struct ftl_io *)0)->internal),
+	       "a read must fit in its ftl_io");
+
+static inline void
+finish(struct page_read *read, enum cachessd_status status)
+{
+	struct ftl_io *io = CONTAINER_OF(read, struct ftl_io, internal);
+
+	io->done(io, status);
+}
+
+static NOINLINE void
+finish_shared(struct page_read *read, enum cachessd_status status)
+{
+	struct page_read *next;
+
+	/* A callback may reuse the leader, so the others must not point at it. */
+	for (next = read->next; next != NULL; next = next->next) {
+		next->leader = NULL;
+	}
+	for (; read != NULL; read = next) {
+		next = read->next;
+		finish(read, status);
+	}
+}
+
+static inline void
+finish_all(struct page_read *read, enum cachessd_status status)
+{
+	if (read->self->last_read == read) {
+		read->self->last_read = NULL;
+	}
+	if (likely(read->next == NULL)) {
+		finish(read, status);
+	} else {
+		finish_shared(read, status);
+	}
+}
+
+static void
+on_read(struct nand_op *op, enum cachessd_status status)
+{
+	struct page_read *read = CONTAINER_OF(op, struct page_read, op);
+	struct ftl_tables *tables = &read->self->tables;
+	struct ftl_block *block = &tables->blocks[op->block];
+
+	if (unlikely(block->erases != read->erases)) {
+		tables_fail(tables, "check: block %u was erased under a read", op->block);
+	}
+	blocks_end_read(tables, block);
+	finish_all(read, status);
+}
+
+static void
+on_unwritten_read(struct nand_op *op, enum cachessd_status status)
+{
+	finish_all(CONTAINER_OF(op, struct page_read, op), status);
+}
+
+/* Ride on the newest read if it is of the same page and has not started. */
+static bool
+join(struct page_ftl *self, struct page_read *read, uint32_t page, bool mapped,
+     enum nand_priority priority)
+{
+	struct page_read *leader = self->last_read;
+
+	if (leader == NULL || self->last_read_page != page || !leader->op.queued ||
+	    (leader->op.block != CACHESSD_NONE) != mapped ||
+	    leader->op.bytes == self->ftl.nand->config->page_bytes) {
+		self->last_read = read;
+		self->last_read_page = page;
+		return false;
+	}
+	read->leader = leader;
+	read->next = leader->next;
+	leader->next = read;
+	leader->op.bytes += (uint32_t)self->ftl.config->unit_bytes;
+	nand_promote(self->ftl.nand, &leader->op, priority);
+	return true;
+}
+
+/* `page` counts through the flash if the unit is `mapped`, and through the units if not. */
+static ALWAYS_INLINE void
+submit(struct page_ftl *self, struct page_read *read, uint32_t page, bool mapped,
+       enum nand_priority priority)
+{
+	const struct ftl_tables *tables = &self->tables;
+	struct nand_op *op = &read->op;
+
+	if (likely(mapped)) {
+		struct ftl_block *block = &tables->blocks[page / tables->pages_per_block];
+
+		op->block = page / tables->pages_per_block;
+		op->page = page % tables->pages_per_block;
+		op->plane = block->plane;
+		op->done = on_read;
+		read->erases = block->erases;
+		block->readers++;
+	} else {
+		/* Where a sequential fill would have put it. */
+		op->block = CACHESSD_NONE;
+		op->page = page / tables->plane_count % tables->pages_per_block;
+		op->plane = page % tables->plane_count;
+		op->done = on_unwritten_read;
+	}
+	read->self = self;
+	read->leader = read;
+	read->next = NULL;
+	op->bytes = (uint32_t)tables->config->unit_bytes;
+	op->kind = NAND_READ;
+	op->cell = NAND_CELL_NATIVE;
+	op->priority = priority;
+	nand_submit(tables->nand, op);
+}
+
+static NOINLINE bool
+read_part_of_page(struct page_ftl *self, struct page_read *read, uint32_t position, bool mapped,
+		  enum nand_priority priority)
+{
+	uint32_t page = position / self->tables.units_per_page;
+
+	if (!join(self, read, page, mapped, priority)) {
+		submit(self, read, page, mapped, priority);
+	}
+	return true;
+}
+
+FLATTEN bool
+page_read(struct ftl *ftl, struct ftl_io *io, enum ftl_priority priority)
+{
+	struct page_ftl *self = page_ftl_of(ftl);
+	struct page_read *read = (struct page_read *)io->internal;
+	uint32_t position = tables_address(&self->tables, io->unit);
+	bool mapped = position != CACHESSD_NONE;
+
+	if (!mapped) {
+		self->tables.stats.unmapped_reads += priority == FTL_HOST_READ;
+		if (ftl->config->unwritten == FTL_UNWRITTEN_ZERO) {
+			return false;
+		}
+		position = io->unit;
+	}
+	if (self->tables.units_per_page > 1) {
+		return read_part_of_page(self, read, position, mapped, page_priority(priority));
+	}
+	submit(self, read, position, mapped, page_priority(priority));
+	return true;
+}
+
+void
+page_hurry_read(struct ftl *ftl, struct ftl_io *io, enum ftl_priority priority)
+{
+	const struct page_read *read = (struct page_read *)io->internal;
+
+	if (read->leader != NULL) {
+		nand_promote(ftl->nand, &read->leader->op, page_priority(priority));
+	}
+}
