@@ -24,7 +24,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) -MMD -MP
 # Plug-ins call back into the program that loads them.
 EXPORTS := -Wl,--export-dynamic-symbol='cachessd_*'
 LIB_LIBS := -larchive -lz -lm -ldl
-CLI_LIBS := -ljson-c -linih -lpthread
+CLI_LIBS := -ljson-c -linih -lresolv -lpthread
 # docs/library.md says when the number changes.
 SONAME := libcachessd.so.0
 

@@ -28,7 +28,7 @@ raise_flag(atomic_bool *flag)
 
 /* An earlier job may have failed in a power cut. To attach then would cost the run its report. */
 static void
-settle_doubt(void)
+wait_until_drive_is_confirmed(void)
 {
 	g_state->in_doubt = true;
 	while (g_state->in_doubt && !g_state->abandoned) {
@@ -43,7 +43,7 @@ attach(int (*step)(struct thread_data *), struct thread_data *td)
 	int rc;
 
 	if (g_any_failed) {
-		settle_doubt();
+		wait_until_drive_is_confirmed();
 	}
 	if (g_state->abandoned) {
 		return EIO;

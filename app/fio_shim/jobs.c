@@ -17,7 +17,7 @@ is_drive(const char *name)
 
 /* The option by which a job would reach something besides the drive, or NULL. */
 static const char *
-find_way_out(const struct thread_data *td)
+find_unsafe_option(const struct thread_data *td)
 {
 	const struct thread_options *o = &td->o;
 	const struct {
@@ -99,7 +99,7 @@ shim_check_jobs(unsigned long long drive_bytes)
 {
 	for (unsigned i = 0; i < thread_number; i++) {
 		struct thread_data *td = tnumber_to_td(i);
-		const char *option = find_way_out(td);
+		const char *option = find_unsafe_option(td);
 
 		if (option != NULL) {
 			shim_refuse("job %s: %s could reach other files or disks; remove it",

@@ -70,6 +70,23 @@ cli_getopt(int argc, char **argv, const struct option *options)
 }
 
 int
+cli_flag_number(const char *name, const char *text, enum cachessd_units units, uint64_t least,
+		uint64_t *value)
+{
+	const char *fault = cachessd_units_parse(units, text, strlen(text), value);
+
+	if (fault != NULL) {
+		return cli_fail(EXIT_USAGE, "--%s: '%s' %s; give %s", name, text, fault,
+				cachessd_units_example(units));
+	}
+	if (*value < least) {
+		return cli_fail(EXIT_USAGE, "--%s: '%s' is too small; give %s or more", name, text,
+				cachessd_units_format(units, least).text);
+	}
+	return 0;
+}
+
+int
 cli_no_arguments(int argc, char **argv)
 {
 	if (optind == argc) {

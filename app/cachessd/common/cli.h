@@ -6,6 +6,7 @@
 #define APP_CLI_H
 
 #include "cachessd/device.h"
+#include "cachessd/units.h"
 #include "numbers.h"
 
 #include <getopt.h>
@@ -41,6 +42,10 @@ char *cli_format(const char *format, ...) __attribute__((format(printf, 1, 2), r
 
 /* getopt_long() for long options only. It reports a bad one itself, and returns '?'. */
 int cli_getopt(int argc, char **argv, const struct option *options);
+
+/* Parse the value of `--name`, which must be at least `least`. Returns an exit status. */
+int cli_flag_number(const char *name, const char *text, enum cachessd_units units, uint64_t least,
+		    uint64_t *value);
 
 /* After the options: 0, or EXIT_USAGE with an error if an argument is left. */
 int cli_no_arguments(int argc, char **argv);

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* INI files. "[nand]" and "read = 50us" mean nand.read; a whole key works in any section. */
-
-#include "device_flags.h"
+#include "config_file.h"
 
 #include <errno.h>
 #include <ini.h>

@@ -2,6 +2,8 @@
 
 #include "device_flags.h"
 
+#include "config_file.h"
+
 bool
 device_flags_take(struct device_flags *flags, int flag, const char *value)
 {

@@ -47,13 +47,10 @@ struct device_flags {
 /* Keep a result of cli_getopt(). Returns false if it is not one of these flags. */
 bool device_flags_take(struct device_flags *flags, int flag, const char *value);
 
-/* Put the flags on top of `config`. Returns an exit status, as do the next two. */
+/* Put the flags on top of `config`. Returns an exit status, as does the next. */
 int device_flags_apply(const struct device_flags *flags, struct cachessd_config *config);
 
 /* Resolve a configuration, with its notices. */
 int device_flags_resolve(struct cachessd_config *config);
-
-/* config_file.c: an INI file's options, at CACHESSD_LAYER_FILE. */
-int config_file_read(const char *path, struct cachessd_config *config);
 
 #endif

@@ -91,14 +91,14 @@ runtime_note_processes(const char *folder, pid_t serve, pid_t target)
 	free(path);
 }
 
-enum fate {
+enum process_state {
 	RUNNING,
 	KILLED, /* and yet to let go of its files */
 	GONE,
 };
 
-static enum fate
-fate_of(pid_t pid)
+static enum process_state
+process_state_of(pid_t pid)
 {
 	char *path = cli_format("/proc/%d/status", pid), line[256];
 	FILE *status = fopen(path, "re");
@@ -128,7 +128,8 @@ ending_target(const char *folder)
 	bool ending = false;
 
 	if (note >= 0 && read(note, processes, sizeof(processes)) == sizeof(processes)) {
-		enum fate serve = fate_of(processes[0]), target = fate_of(processes[1]);
+		enum process_state serve = process_state_of(processes[0]),
+				   target = process_state_of(processes[1]);
 
 		ending = target == KILLED || ((serve != RUNNING || target == GONE) &&
 					      flock(lock, LOCK_SH | LOCK_NB) != 0);

@@ -207,7 +207,7 @@ take_flag(struct fio *fio, int flag)
 
 /* So that the caller sees what it would have seen of fio. */
 static void
-die_of(int number)
+die_by_signal(int number)
 {
 	sigset_t only;
 
@@ -254,7 +254,7 @@ run_fio(int argc, char **argv)
 	fio_link_close(&fio.link);
 	fio_guard_free(&fio.guard);
 	if (fio.watch.death_signal != 0) {
-		die_of(fio.watch.death_signal);
+		die_by_signal(fio.watch.death_signal);
 	}
 	return status;
 }

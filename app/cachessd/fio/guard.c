@@ -58,7 +58,7 @@ in_list(const char *list, const char *name, size_t length, bool whole)
 
 /* Decide on "name=value". Returns an exit status. */
 static int
-judge(struct fio_guard *guard, const char *where, const char *option, bool *keep)
+decide_on_option(struct fio_guard *guard, const char *where, const char *option, bool *keep)
 {
 	int length = (int)strcspn(option, "= \t");
 
@@ -173,7 +173,7 @@ flatten_line(struct fio_guard *guard, const char *path, const char *where, char 
 		return flatten_include(guard, path, strip_line(line + 8), depth, out);
 	}
 	if (!keep && *line != '\0') {
-		status = judge(guard, where, line, &keep);
+		status = decide_on_option(guard, where, line, &keep);
 	}
 	if (status == 0 && keep) {
 		char *text = translate(line);
@@ -258,7 +258,7 @@ read_flag(struct fio_guard *guard, int argc, char **argv, int *at)
 	    *at + 1 < argc && argv[*at + 1][0] != '-') {
 		value = argv[++*at];
 	}
-	status = judge(guard, "fio's arguments", option, &keep);
+	status = decide_on_option(guard, "fio's arguments", option, &keep);
 	if (status == 0 && keep) {
 		char *joined = cli_format("%s%s%s", option, value == NULL ? "" : "=",
 					  value == NULL ? "" : value);

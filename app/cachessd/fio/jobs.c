@@ -88,7 +88,7 @@ read_log(struct fio_jobs *jobs, const char *path)
 
 /* fio takes a flag's name cut short, which matters for those that start no other option's name. */
 static bool
-starts(const char *name, const char *whole, size_t least)
+abbreviates(const char *name, const char *whole, size_t least)
 {
 	return strlen(name) >= least && strncmp(name, whole, strlen(name)) == 0;
 }
@@ -100,7 +100,7 @@ set(struct fio_jobs *jobs, const char *name, const char *value)
 
 	if (strcmp(name, "iodepth") == 0) {
 		job->depth = fmax(read_sizes(jobs, value, false).most, 1);
-	} else if (starts(name, "numjobs", 4)) {
+	} else if (abbreviates(name, "numjobs", 4)) {
 		job->copies = fmax(read_sizes(jobs, value, false).most, 1);
 	} else if (strcmp(name, "bs") == 0 || strcmp(name, "blocksize") == 0) {
 		struct fio_range sizes = read_sizes(jobs, value, false);
@@ -108,14 +108,14 @@ set(struct fio_jobs *jobs, const char *name, const char *value)
 		/* A direction that is left out keeps the size that it had. */
 		job->block_bytes = strchr(value, ',') == NULL ? sizes : job->block_bytes;
 		widen(&job->block_bytes, sizes.least, sizes.most);
-	} else if (starts(name, "bsrange", 3) || starts(name, "blocksize_range", 11) ||
-		   starts(name, "bssplit", 3)) {
+	} else if (abbreviates(name, "bsrange", 3) || abbreviates(name, "blocksize_range", 11) ||
+		   abbreviates(name, "bssplit", 3)) {
 		struct fio_range sizes = read_sizes(jobs, value, name[2] == 's');
 
 		widen(&job->split_bytes, sizes.least, sizes.most);
-	} else if (starts(name, "stonewall", 3) || strcmp(name, "wait_for_previous") == 0) {
+	} else if (abbreviates(name, "stonewall", 3) || strcmp(name, "wait_for_previous") == 0) {
 		job->stonewall = strcmp(value, "0") != 0;
-	} else if (strcmp(name, "rw") == 0 || starts(name, "readwrite", 5)) {
+	} else if (strcmp(name, "rw") == 0 || abbreviates(name, "readwrite", 5)) {
 		job->trims = strstr(value, "trim") != NULL;
 		job->only_trims = job->trims && strstr(value, "write") == NULL;
 	} else if (strcmp(name, "fsync") == 0) {

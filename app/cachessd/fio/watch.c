@@ -218,7 +218,7 @@ wait_for_end(struct fio_watch *watch)
 
 /* fio may have failed, or got over a cut, before the watch noticed anything. */
 static void
-look_back(struct fio_watch *watch, bool failed)
+find_missed_trouble(struct fio_watch *watch, bool failed)
 {
 	struct json_object *results;
 	bool cut;
@@ -248,7 +248,7 @@ fio_watch_run(struct fio_watch *watch, pid_t pid)
 	watch->attached = !is_over_vfio_user(watch) || watch->link->is_private;
 	status = wait_for_end(watch);
 	if (watch->trouble == FIO_NO_TROUBLE) {
-		look_back(watch, status != 0);
+		find_missed_trouble(watch, status != 0);
 	} else if (watch->asking) {
 		fio_link_hang_up(watch->link);
 	}

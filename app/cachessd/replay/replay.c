@@ -35,9 +35,9 @@ take_flag(struct command *command, int flag)
 
 	switch (flag) {
 	case 'q':
-		return flag_number("qd", optarg, CACHESSD_UNITS_COUNT, 1, &options->depth);
+		return cli_flag_number("qd", optarg, CACHESSD_UNITS_COUNT, 1, &options->depth);
 	case 'x':
-		return flag_number("speed", optarg, CACHESSD_UNITS_REAL, 1, &options->speed);
+		return cli_flag_number("speed", optarg, CACHESSD_UNITS_REAL, 1, &options->speed);
 	case 'w':
 		return cachessd_warmup_parse(optarg, &options->warmup, &error) == 0
 			       ? 0
@@ -48,10 +48,10 @@ take_flag(struct command *command, int flag)
 	case 'W':
 		command->window_ns = command->window_requests = 0;
 		return optarg[strspn(optarg, "0123456789")] == '\0'
-			       ? flag_number("window", optarg, CACHESSD_UNITS_COUNT, 1,
-					     &command->window_requests)
-			       : flag_number("window", optarg, CACHESSD_UNITS_TIME, NS_PER_US,
-					     &command->window_ns);
+			       ? cli_flag_number("window", optarg, CACHESSD_UNITS_COUNT, 1,
+						 &command->window_requests)
+			       : cli_flag_number("window", optarg, CACHESSD_UNITS_TIME, NS_PER_US,
+						 &command->window_ns);
 	case 't':
 		options->think = true;
 		return 0;

@@ -86,10 +86,11 @@ take_flag(struct job *job, int flag)
 {
 	switch (flag) {
 	case 'c':
-		return flag_number("capacity", optarg, CACHESSD_UNITS_SIZE, 512,
-				   &job->capacity_bytes);
+		return cli_flag_number("capacity", optarg, CACHESSD_UNITS_SIZE, 512,
+				       &job->capacity_bytes);
 	case 'p':
-		return flag_number("page-size", optarg, CACHESSD_UNITS_SIZE, 512, &job->page_bytes);
+		return cli_flag_number("page-size", optarg, CACHESSD_UNITS_SIZE, 512,
+				       &job->page_bytes);
 	case 'j':
 		job->as_json = true;
 		return 0;

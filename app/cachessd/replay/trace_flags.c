@@ -4,23 +4,6 @@
 
 #include <strings.h>
 
-int
-flag_number(const char *name, const char *text, enum cachessd_units units, uint64_t least,
-	    uint64_t *value)
-{
-	const char *fault = cachessd_units_parse(units, text, strlen(text), value);
-
-	if (fault != NULL) {
-		return cli_fail(EXIT_USAGE, "--%s: '%s' %s; give %s", name, text, fault,
-				cachessd_units_example(units));
-	}
-	if (*value < least) {
-		return cli_fail(EXIT_USAGE, "--%s: '%s' is too small; give %s or more", name, text,
-				cachessd_units_format(units, least).text);
-	}
-	return 0;
-}
-
 static int
 take_time_unit(const char *text, uint64_t *unit_ns)
 {
@@ -31,7 +14,7 @@ take_time_unit(const char *text, uint64_t *unit_ns)
 	    cachessd_units_parse(CACHESSD_UNITS_TIME, one, strlen(one), unit_ns) == NULL) {
 		return 0;
 	}
-	return flag_number("time-unit", text, CACHESSD_UNITS_TIME, 1, unit_ns);
+	return cli_flag_number("time-unit", text, CACHESSD_UNITS_TIME, 1, unit_ns);
 }
 
 static int
@@ -103,13 +86,13 @@ trace_flags_take(struct trace_flags *flags, int flag, const char *value)
 	case TRACE_FLAG_LENGTH_UNIT:
 		return take_size_unit("length-unit", value, &options->length_unit_bytes);
 	case TRACE_FLAG_FROM:
-		return flag_number("from", value, CACHESSD_UNITS_TIME, 0, &options->from_ns);
+		return cli_flag_number("from", value, CACHESSD_UNITS_TIME, 0, &options->from_ns);
 	case TRACE_FLAG_UNTIL:
-		return flag_number("until", value, CACHESSD_UNITS_TIME, 1, &options->until_ns);
+		return cli_flag_number("until", value, CACHESSD_UNITS_TIME, 1, &options->until_ns);
 	case TRACE_FLAG_SKIP:
-		return flag_number("skip", value, CACHESSD_UNITS_COUNT, 0, &options->skip);
+		return cli_flag_number("skip", value, CACHESSD_UNITS_COUNT, 0, &options->skip);
 	case TRACE_FLAG_LIMIT:
-		return flag_number("limit", value, CACHESSD_UNITS_COUNT, 1, &options->limit);
+		return cli_flag_number("limit", value, CACHESSD_UNITS_COUNT, 1, &options->limit);
 	default:
 		return EXIT_USAGE;
 	}

@@ -6,7 +6,6 @@
 #define APP_TRACE_FLAGS_H
 
 #include "cachessd/trace.h"
-#include "cachessd/units.h"
 #include "common/cli.h"
 
 enum trace_flag {
@@ -78,10 +77,6 @@ struct trace_flags {
 
 /* Keep a result of cli_getopt(). Any but these flags gives EXIT_USAGE, without a message. */
 int trace_flags_take(struct trace_flags *flags, int flag, const char *value);
-
-/* Parse the value of `--name`, which must be at least `least`. */
-int flag_number(const char *name, const char *text, enum cachessd_units units, uint64_t least,
-		uint64_t *value);
 
 /* Open the traces that the arguments from `optind` on name. */
 int trace_flags_open(struct trace_flags *flags, int argc, char **argv,

@@ -11,6 +11,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <resolv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -30,25 +31,18 @@ static const struct key_format {
 	[KEY_PSK] = {"psk", "NVMeTLSkey-1:", "gen-tls-key", 2},
 };
 
-/* Returns where the base64 ends. */
-static const char *
-decode_base64(const char *text, uint8_t *bytes, size_t *length)
+/* Of "BASE64:". Returns how many bytes it holds, or -1. */
+static int
+decode_secret(const char *text, uint8_t bytes[MAX_KEY_TEXT])
 {
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	unsigned held = 0, bits = 0;
-	size_t count = strspn(text, digits), padding = strspn(text + count, "=");
+	char base64[MAX_KEY_TEXT] = "";
+	size_t count = strcspn(text, ": \t\n\v\f\r"); /* b64_pton() would pass over spaces */
+	int length;
 
-	*length = 0;
-	for (size_t i = 0; i < count && (count + padding) % 4 == 0; i++) {
-		held = held << 6 | (unsigned)(strchr(digits, text[i]) - digits);
-		bits += 6;
-		if (bits >= 8) {
-			bits -= 8;
-			bytes[(*length)++] = held >> bits;
-		}
-	}
-	return text + count + padding;
+	memcpy(base64, text, count);
+	length = strcmp(text + count, ":") == 0 ? b64_pton(base64, bytes, MAX_KEY_TEXT) : -1;
+	explicit_bzero(base64, sizeof(base64));
+	return length;
 }
 
 static bool
@@ -57,15 +51,15 @@ is_key(const char *text, enum key_kind kind)
 	const struct key_format *format = &g_formats[kind];
 	uint8_t bytes[MAX_KEY_TEXT];
 	unsigned hash, size;
-	size_t length;
 	uint32_t crc;
+	int length;
 
 	if (strncmp(text, format->prefix, strlen(format->prefix)) != 0) {
 		return false;
 	}
 	text += strlen(format->prefix);
 	if (text[0] != '0' || !isdigit((unsigned char)text[1]) || text[2] != ':' ||
-	    strcmp(decode_base64(text + 3, bytes, &length), ":") != 0 || length < 32 + CRC_BYTES) {
+	    (length = decode_secret(text + 3, bytes)) < 32 + CRC_BYTES) {
 		return false;
 	}
 	hash = text[1] - '0';

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What `cachessd serve` says once hosts can connect. */
+#include "announce.h"
 
 #include "cachessd/units.h"
-#include "serve.h"
 
 #include <errno.h>
 #include <sys/socket.h>

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "serve.h"
+#include "flags.h"
 
+#include "access.h"
 #include "cachessd/units.h"
 
 #define REPEATED 0x100 /* in a flag's value, whose other bits say which field takes it */

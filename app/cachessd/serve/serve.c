@@ -2,7 +2,8 @@
 
 /* cachessd serve: check everything, start a target, set it up over RPC, and wait. */
 
-#include "serve.h"
+#include "announce.h"
+#include "setup.h"
 
 #include "cachessd/power.h"
 

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The RPCs that turn a bare target into served drives. */
+#include "setup.h"
 
 #include "common/rpc.h"
-#include "serve.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -5,11 +5,10 @@
 #include "cachessd/policy.h"
 #include "cachessd/verify.h"
 #include "common/device_flags.h"
-#include "replay/trace_flags.h"
 #include "seed.h"
 
 #define SEEDS 100
-#define COMPANY_SEEDS 4
+#define SEEDS_A_PAIR 4
 #define TIMEOUT_NS (10 * NS_PER_S)
 
 /* A policy of the catalogue. */
@@ -72,7 +71,7 @@ verify_alone(const struct job *job, const struct cachessd_policy *policy)
 
 /* Beside each policy of another kind, for a few seeds. */
 static bool
-verify_company(const struct job *job, const struct cachessd_policy *policy)
+verify_in_pairs(const struct job *job, const struct cachessd_policy *policy)
 {
 	for (size_t i = 0; i < job->count; i++) {
 		const struct cachessd_policy *other = job->candidates[i].policy;
@@ -85,7 +84,7 @@ verify_company(const struct job *job, const struct cachessd_policy *policy)
 		}
 		pair = cli_must(cachessd_config_copy(job->config));
 		ok = choose(pair, policy, &error) == 0 && choose(pair, other, &error) == 0 &&
-		     try_seeds(job, pair, i * COMPANY_SEEDS, COMPANY_SEEDS, &error) == 0;
+		     try_seeds(job, pair, i * SEEDS_A_PAIR, SEEDS_A_PAIR, &error) == 0;
 		cachessd_config_destroy(pair);
 		if (!ok) {
 			return cli_fail(false, "%s with %s: %s", policy->name, other->name,
@@ -146,7 +145,7 @@ verify_plugins(struct job *job)
 		if (candidate->built_in || candidate->failed) {
 			continue;
 		}
-		ok &= verify_company(job, candidate->policy);
+		ok &= verify_in_pairs(job, candidate->policy);
 		for (; scheme != NULL && scheme->name != NULL; scheme++) {
 			ok &= verify_scheme(job, scheme->name);
 		}
@@ -171,7 +170,7 @@ verify_as_given(const struct job *job)
 static int
 take_count(const char *name, uint64_t least, uint64_t *value)
 {
-	int status = flag_number(name, optarg, CACHESSD_UNITS_COUNT, least, value);
+	int status = cli_flag_number(name, optarg, CACHESSD_UNITS_COUNT, least, value);
 
 	if (status == 0 && *value > UINT32_MAX) {
 		return cli_fail(EXIT_USAGE, "--%s: '%s' is too large; give %u or less", name,
@@ -205,8 +204,8 @@ parse_flags(struct job *job, int argc, char **argv)
 			status = take_count("seed", 0, &job->seed);
 			break;
 		case 't':
-			status = flag_number("timeout", optarg, CACHESSD_UNITS_TIME, NS_PER_MS,
-					     &job->timeout_ns);
+			status = cli_flag_number("timeout", optarg, CACHESSD_UNITS_TIME, NS_PER_MS,
+						 &job->timeout_ns);
 			break;
 		default:
 			status = device_flags_take(&flags, flag, optarg) ? 0 : EXIT_USAGE;
