@@ -176,6 +176,8 @@ BAD_HOSTS = {
     f"{LISTED},dhchap=missing": "No such file",
     f"{LISTED},dhchap=open": "chmod 600",
     f"{LISTED},dhchap=damaged": "gen-dhchap-key",
+    f"{LISTED},dhchap=spaced": "gen-dhchap-key",
+    f"{LISTED},dhchap=unended": "gen-dhchap-key",
     f"{LISTED},dhchap=short": "gen-dhchap-key",
     f"{LISTED},dhchap=psk": "gen-dhchap-key",
     f"{LISTED},psk=good": "gen-tls-key",
@@ -193,6 +195,8 @@ def test_a_bad_host_or_key_is_refused_without_showing_it():
     write_key("good", GOOD)
     write_key("open", GOOD, 0o644)
     write_key("damaged", GOOD[:20] + GOOD[20:].swapcase())
+    write_key("spaced", f"{GOOD[:20]} {GOOD[20:]}")
+    write_key("unended", GOOD[:-1])
     write_key("short", key_text("DHHC-1:00", 1, 16))
     write_key("psk", key_text("NVMeTLSkey-1:01", 1))
     write_key("mislabelled", key_text("NVMeTLSkey-1:02", 1))

@@ -42,6 +42,12 @@ def make(checkout, *words, **kwargs):
     return run("make", *quick, *words, cwd=checkout, env=environment, timeout=900, **kwargs)
 
 
+def compiler(pkg_config_flags, source, output, cc="cc"):
+    """A command that builds `source`. pkg-config escapes spaces, which takes an `eval`."""
+    script = f"""eval {cc} -o '"$1"' '"$0"' "$(pkg-config {pkg_config_flags} cachessd)" """
+    return ["sh", "-ec", script, source, output]
+
+
 def files(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
@@ -57,6 +63,13 @@ def built(tmp_path_factory):
 
     make(checkout, "install-replay", *elsewhere, f"SPDK_DIR={folder}/none")
     assert sorted(os.listdir(staged / "bin")) == ["cachessd", "mine"]
+    found = {"PKG_CONFIG_PATH": f"{staged}/lib/pkgconfig", "LD_LIBRARY_PATH": f"{staged}/lib"}
+    example = staged / "share/cachessd/examples/library/embed.c"
+    run(
+        *compiler("--cflags --libs --define-prefix", example, folder / "embed"),
+        env=os.environ | found,
+    )
+    assert "write" in run(folder / "embed", env=found).stdout
     assert "prefix=/opt/c\n" in (staged / "lib/pkgconfig/cachessd.pc").read_text()
     make(checkout, "uninstall", *elsewhere)
     assert files(staged) == {"bin/mine"}
@@ -89,8 +102,7 @@ def test_it_works_alone(built, place):
 
     # The package's paths are those of /usr, where it is not.
     flags = "--cflags" if place == PREFIX else "--cflags --define-prefix"
-    build = f'eval cc -shared -fPIC "$(pkg-config {flags} cachessd)" -o runs.so \'"$0"\''
-    product.run("sh", "-ec", build, product.examples / "plugin/runs.c")
+    product.run(*compiler(flags, product.examples / "plugin/runs.c", "runs.so", "cc -shared -fPIC"))
     policy = ["--plugin=runs.so", "--scheme=lru-runs"]
     replayed = json.loads(product.run("cachessd", "replay", trace, *policy, "--json"))
     assert replayed["config"]["buffer.admit"] == "runs" and replayed["host"]["writes"] > 0
@@ -115,6 +127,27 @@ def test_it_works_alone(built, place):
         drive.terminate()
         assert drive.wait(60) == 0
     assert files(product.prefix) == before
+
+
+@pytest.mark.parametrize("place", [PREFIX, "unpacked/usr"])
+def test_programs_and_plug_ins_link_against_the_library(built, place):
+    product, flags = Product(built / place), "--cflags --libs"
+    if place != PREFIX:  # the loader searches /usr/lib, so the package gives no run path
+        product.alone.append(f"LD_LIBRARY_PATH={product.prefix}/lib")
+        flags += " --define-prefix"
+
+    product.run(*compiler(flags, product.examples / "library/embed.c", "embed"))
+    assert f"{product.prefix}/lib/libcachessd.so.0 " in product.run("ldd", "./embed")
+    assert product.run("./embed", "controller.write=7us", "buffer.access=2us").startswith(
+        "write 9.00 us"
+    )
+
+    product.run(
+        *compiler(flags, product.examples / "plugin/mru.cpp", "mru.so", "c++ -shared -fPIC")
+    )
+    replay = ["cachessd", "replay", product.examples / "sample.csv", "--plugin=mru.so", "--json"]
+    results = json.loads(product.run(*replay, *sets("buffer.replace=mru buffer.size=1MiB")))
+    assert results["policy"]["replace"]["name"] == "mru" and results["buffer"]["evictions"] > 0
 
 
 def test_the_man_page_has_every_command(built):
@@ -162,3 +195,6 @@ def test_the_package_names_what_it_needs(built):
     for name in ("libjson-c", "liburing", "libarchive", "openssl", "fio", "python3-matplotlib"):
         assert name in needs
     run("dpkg-checkbuilddeps", "-I", "-d", needs, "/dev/null")
+    assert run("dpkg-deb", "--info", built / "cachessd.deb", "shlibs").stdout.startswith(
+        "libcachessd 0 cachessd "
+    )
