@@ -6,6 +6,7 @@ import itertools
 import json
 import lzma
 import os
+import random
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +22,7 @@ from cachessd_lab.reproduce.measures import times  # noqa: E402
 from cachessd_lab.reproduce.traces import Trace  # noqa: E402
 
 SAMPLES = ROOT / "examples/traces"
-PAGE = (ROOT / "docs/reproduction.md").read_text()
+PAGE = (ROOT / "docs/claims.md").read_text()
 HOLDS, FAILS, NOT_COMPARABLE = "holds", "does not hold", "not comparable"
 
 
@@ -122,9 +123,9 @@ def test_every_study_runs_and_the_page_has_every_claim(papers):
 
 
 def test_the_figures_are_those_of_replay(papers, short):
-    drive = ["--preset", "xu2018", "--set", "capacity=4GiB", "--think", "--warmup", "1"]
+    drive = ["--preset", "xu2018", "--set", "capacity=4GiB", "--think", "--warmup", "20%"]
     rop, none = (
-        replay(short / "vm-launch.csv.xz", *drive, "--scheme", name)["latency_us"]["all"]["mean"]
+        replay(short / "vm-launch.csv.xz", *drive, "--scheme", name)["latency_us"]["read"]["mean"]
         for name in ("rop", "baseline")
     )
     found = claim(papers["xu2018"], "Launch: time cut, against none")
@@ -147,7 +148,7 @@ def test_the_figures_are_those_of_replay(papers, short):
 def test_each_paper_averages_in_its_own_way(papers):
     rows = table(papers["li2022"], "Main comparison", "Summed").values()
     assert claim(papers["li2022"], "Total I/O time cut, against ROP")["measured"] == pytest.approx(
-        fmean(1 - row["pattern-plus"] / row["rop"] for row in rows)
+        fmean(1 - row["pattern-plus"] / row["rop-learner"] for row in rows)
     )
     rows = table(papers["sha2023"], "Main comparison", "Summed").values()
     assert claim(papers["sha2023"], "I/O time cut, against VBBMS")["measured"] == pytest.approx(
@@ -155,9 +156,30 @@ def test_each_paper_averages_in_its_own_way(papers):
     )
 
 
+def test_no_figure_trains_on_its_test_unmarked_or_leaves_writes_in_the_buffer(papers):
+    repeating = set()
+    for name, paper in papers.items():
+        for made in paper["runs"]:
+            words = made["replay"]
+            passes = words[words.index("--warmup") + 1] if "--warmup" in words else "0"
+            repeats = passes.isdecimal() and passes != "0"
+            assert "--drain" in words
+            for each in paper["tables"]:
+                row = each["caveats"].get(made["row"]) if each["study"] == made["study"] else None
+                if row and made["column"] in each["columns"]:
+                    marks = row[each["columns"].index(made["column"])]
+                    assert ("trained-on-test" in marks) == repeats
+            repeating |= {name} if repeats else set()
+    assert repeating == {"xu2018", "baek2017"}
+    for each in papers["xu2018"]["claims"]:
+        if each["measured"] is not None:
+            assert each["measured_text"].endswith("§") == ("second pass" in each["text"])
+    assert claim(papers["baek2017"], "Writes cut, against plain flash")["measured_text"][-1] == "§"
+
+
 def test_the_page_is_current_for_the_quickest_paper(reproduce):
     output = reproduce("rop", "--markdown", "--brief").stdout
-    section = output[output.index("## Xu") : output.index("## Summary")]
+    section = output[output.index("## Xu") : output.index("## Summary")].rstrip()
     assert "| TPC-H: ROP's hit ratio | 98.2% |" in section and "As recorded" not in section
     assert section in PAGE, "run scripts/reproduction-page"
 
@@ -189,6 +211,7 @@ def test_a_failed_replay_loses_only_its_paper(reproduce, short, papers):
         (["li2023"], "li2022, sha2023"),
         (["--traces", "missing"], "not a folder"),
         (["--traces", "other"], "nothing in other"),
+        (["--traces", "missing.toml"], "cannot read missing.toml"),
         (["--traces", "damaged"], "vm-tpch.csv.xz"),
         (["--json", "--markdown"], "not allowed"),
         (["--jobs", "0"], "at least 1"),
@@ -199,7 +222,8 @@ def test_bad_usage_gets_one_line(reproduce, args, why):
         path.parent.mkdir()
         path.write_text("time_ns,op,offset,length\n0,R,0,4096\n")
     done = reproduce(*args, status=2)
-    assert done.stdout == "" and why in done.stderr and len(done.stderr.splitlines()) == 1
+    (error,) = [line for line in done.stderr.splitlines() if "notice: left out" not in line]
+    assert done.stdout == "" and why in error
 
 
 def msr(requests, writes_in_1000=500, size=4096):
@@ -251,7 +275,9 @@ def test_originals_are_recognised_by_the_names_they_come_with():
 
 def test_a_whole_trace_agrees_with_the_table_and_beats_a_slice():
     files = {"a/mds_0.csv": msr(1000, 881, 7168), "b/mds_0.csv": msr(1_211_034, 881, 7168)}
-    (found,) = recognised(files, "sha2023").originals("sha2023")
+    shelf = recognised(files | {"c/mine.csv": msr(5000)}, "sha2023")
+    (found,) = shelf.originals("sha2023")
+    assert shelf.others("reads") == []
     agrees = {check.statistic.title: check.agrees for check in found.checks}
     assert found.whole and found.trace.path.parent.name == "b"
     assert agrees["requests"] and agrees["writes"] and agrees["mean write"]
@@ -285,6 +311,75 @@ def test_an_original_replaces_the_samples_on_the_whole_drive(reproduce):
     words = {word for each in paper["runs"] for word in each["replay"]}
     assert "buffer.size=128MiB" in words and not {"--think", "nand.blocks=64"} & words
     assert claim(paper, "LRU's hit ratio")["verdict"] == NOT_COMPARABLE
+
+
+def websearch(requests):
+    """Reads of 8 KiB that never recur, on two devices. As bytes, all lie within 3 MiB."""
+    sectors = random.Random(1).sample(range(0, 3 * MIB, 256), requests)
+    return "".join(f"{i * 1_000_000} {i % 2} {sector} 2 1\n" for i, sector in enumerate(sectors))
+
+
+def test_websearch_is_also_read_as_the_paper_did_and_preloading_is_the_gain(reproduce):
+    Path("websearch.trace").write_text(websearch(4096))
+    Path("list.toml").write_text(
+        'traces = [{ name = "web", files = "websearch.trace", replay.length-unit = "4k" }]'
+    )
+    (paper,) = json.loads(reproduce("li2022", "--traces", "list.toml", "--json").stdout)["papers"]
+    cuts = table(paper, "Where the gain is", "Read latency cut")
+    true, misread = cuts["web"], cuts["web as bytes"]
+    assert true["pattern-plus"] <= 0 and misread["pattern-plus"] > 0.6
+    assert misread["preloading alone"] >= misread["pattern-plus"] > 2 * misread["mining alone"]
+    assert claim(paper, "Read latency cut, against Baseline")["measured"] == true["pattern-plus"]
+    found = claim(paper, "WebSearch as bytes: read latency cut, against Baseline")
+    assert (found["measured"], found["verdict"]) == (misread["pattern-plus"], HOLDS)
+    assert {trace["stat"]["mean_read_bytes"] for trace in paper["traces"]} == {8192}
+
+
+def test_a_folder_without_whole_originals_is_used_as_it_is(reproduce):
+    Path("traces").mkdir()
+    Path("traces/a|b.csv").write_text(msr(5000))
+    Path("traces/writes.csv").write_text(msr(2100, 1000))
+    Path("traces/short.csv").write_text(msr(100))
+    Path("traces/damaged.csv").write_text(msr(5000) + "nonsense\n" + msr(1))
+    Path("traces/notes.txt").write_text("not a trace\n")
+    done = reproduce("--traces", "traces", "--json")
+    assert "short.csv has under 2,048" in done.stderr and "damaged.csv" in done.stderr
+    assert "3 of 5 files are not used" in done.stderr and "uses the samples" not in done.stderr
+    for paper in json.loads(done.stdout)["papers"]:
+        for_writes = paper["name"] in ("sha2023", "baek2017")
+        assert [trace["name"] for trace in paper["traces"]] == ["a|b", "writes"][: 1 + for_writes]
+        for each in paper["claims"]:
+            assert f"| {each['text']} | {each['claimed_text']} |" in PAGE
+
+    output = reproduce("li2022", "--traces", "traces", "--markdown").stdout
+    assert "\n| a\\|b | " in output
+
+
+@pytest.mark.parametrize(
+    ("entry", "why"),
+    [
+        ('{ files = "a.csv", replay.warmup = 1 }', "sets warmup"),
+        ('{ files = "a.csv", set.capacity = "1GiB" }', "sets capacity"),
+        ('{ files = ["a.csv", "a.csv"] }', "several files"),
+        ('"a.csv", "a.csv"', "one name"),
+        ("", "no trace to use"),
+    ],
+)
+def test_a_list_that_cannot_be_followed_is_refused(reproduce, entry, why):
+    Path("a.csv").write_text(msr(10))
+    Path("list.toml").write_text(f"traces = [{entry}]")
+    (error,) = reproduce("--traces", "list.toml", status=2).stderr.splitlines()
+    assert "list.toml" in error and why in error
+
+
+def test_a_backlogged_run_is_marked(reproduce):
+    Path("traces").mkdir()
+    burst = "".join(f"{i},{'RW'[i % 2]},{i * 65536},65536\n" for i in range(4200))
+    Path("traces/burst.csv").write_text(f"time_ns,op,offset,length\n{burst}")
+    (paper,) = json.loads(reproduce("li2022", "--traces", "traces", "--json").stdout)["papers"]
+    marks = {t["measure"]: t["caveats"]["burst"][0] for t in paper["tables"]}
+    assert marks["Mean read latency, us"] == "backlogged" and marks["Erases"] == ""
+    assert paper["warnings"][0].startswith("† backlogged")
 
 
 def test_cutting_into_pages_keeps_every_byte():

@@ -36,7 +36,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         "--traces",
         type=Path,
         metavar="DIR",
-        help="original MSR, UMass, SYSTOR or Alibaba files, or your own recordings of the samples",
+        help="use the papers' own traces from this folder, or if it has none whole, all of its "
+        "traces; a sweep's .toml file names traces with their flags",
     )
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print everything, with each replay")
@@ -77,7 +78,9 @@ def main(argv: list[str]) -> int:
     chosen = _choose(args.papers)
     with tempfile.TemporaryDirectory(prefix="cachessd-reproduce-") as scratch:
         library = Library(Path(scratch))
-        if args.traces is not None:
+        if args.traces is not None and args.traces.suffix == ".toml":
+            library.add_list(args.traces)
+        elif args.traces is not None:
             library.add_folder(args.traces, [paper.preset for paper in chosen])
         papers = [paper(library) for paper in chosen]
         for paper in papers:

@@ -4,7 +4,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from statistics import fmean
+from statistics import fmean, geometric_mean
 
 from .measures import Format, Number, percent
 
@@ -53,6 +53,11 @@ class Claim:
     def unless(self, reason: str | None) -> "Claim":
         """Not comparable, if there is a reason. What was measured is still shown."""
         return replace(self, verdict=Verdict.NOT_COMPARABLE, reason=reason) if reason else self
+
+    def marked(self, sign: str) -> "Claim":
+        """With a caveat's sign on what was measured."""
+        shown = self.measured_text + sign * (self.measured is not None)
+        return replace(self, measured_text=shown)
 
     def quoted(self, words: str) -> "Claim":
         """With the paper's figure in its own words, such as a range."""
@@ -138,6 +143,12 @@ def mean(values: Iterable[Number]) -> Number:
     """Of those that there are."""
     known = [value for value in values if value is not None]
     return fmean(known) if known else None
+
+
+def typical(values: Iterable[Number]) -> Number:
+    """The geometric mean, in which the largest of unlike figures does not drown the rest."""
+    known = [value for value in values if value]
+    return geometric_mean(known) if known else None
 
 
 def ratio(part: Number, whole: Number) -> Number:

@@ -7,12 +7,16 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar, TypeVar
 
 from .. import Result, Run
-from .claims import Claim, mean
+from ..caveats import Caveat
+from .claims import Claim, cut, mean
 from .library import Library
-from .measures import Format, Measure, Number
+from .marks import caveats_of
+from .measures import Format, Measure, Number, percent
+from .others import capacity
 from .traces import Trace
 
 Options = Mapping[str, str]
+PREFIX = ("--warmup", "20%")  # trains on requests that are not measured
 T = TypeVar("T")
 
 
@@ -52,6 +56,7 @@ class Table:
     columns: list[str]
     rows: dict[str, list[Number]]
     show: Format
+    marks: dict[str, list[list[Caveat]]]  # for each number
 
 
 class Grid:
@@ -85,9 +90,28 @@ class Grid:
         part.results = self.results
         return part
 
+    def showing(self, study: str, *columns: str) -> "Grid":
+        part = Grid(study, self.cases, columns)
+        part.results = self.results
+        return part
+
+    def _marks(self, measure: Measure, case: Case, *columns: str) -> list[Caveat]:
+        return caveats_of([self.results[case.name, column] for column in columns], measure.source)
+
     def table(self, measure: Measure) -> Table:
         rows = zip((case.name for case in self.cases), self.rows(measure), strict=True)
-        return Table(self.study, measure.title, self.columns, dict(rows), measure.show)
+        marks = {c.name: [self._marks(measure, c, one) for one in self.columns] for c in self.cases}
+        return Table(self.study, measure.title, self.columns, dict(rows), measure.show, marks)
+
+    def cuts(self, what: str, measure: Measure, base: str) -> Table:
+        """By how much each other column is below `base`."""
+        columns = [column for column in self.columns if column != base]
+        rows, marks = {}, {}
+        for case in self.cases:
+            before = self.value(measure, case, base)
+            rows[case.name] = [cut(self.value(measure, case, one), before) for one in columns]
+            marks[case.name] = [self._marks(measure, case, one, base) for one in columns]
+        return Table(self.study, f"{what} cut, against {base}", columns, rows, percent, marks)
 
 
 class Paper(ABC):
@@ -109,6 +133,7 @@ class Paper(ABC):
         variants: Mapping[str, Variant],
         flags: Sequence[str] = (),
     ) -> Grid:
+        """Every run drains, so that no count of programs or erases leaves writes out."""
         grid = Grid(study, list(cases), list(variants))
         for case in grid.cases:
             for column, variant in variants.items():
@@ -117,7 +142,7 @@ class Paper(ABC):
                     scheme=variant.scheme,
                     preset=self.preset,
                     options={**case.options, **variant.options},
-                    flags=[*case.traces[0].flags, *flags, *variant.flags],
+                    flags=[*case.traces[0].flags, *flags, *variant.flags, "--drain"],
                 )
         self.grids.append(grid)
         return grid
@@ -142,6 +167,11 @@ class Paper(ABC):
 
 def cases(traces: Iterable[Trace], options: Options | None = None) -> list[Case]:
     return [Case(trace.name, [trace], options or {}) for trace in traces]
+
+
+def fitted(traces: Iterable[Trace], options: Options | None = None, gib: int = 4) -> list[Case]:
+    """Each on a drive of `gib`, or a larger one if it needs that."""
+    return [Case(t.name, [t], {**capacity(t, gib), **(options or {})}) for t in traces]
 
 
 def at_sizes(each: Iterable[Case], mebibytes: Sequence[float]) -> list[Case]:

@@ -3,8 +3,32 @@
 
 from collections.abc import Iterator, Sequence
 
-from .claims import CIRCULAR, Claim, below, cost, cut, effect, lowest, mean, ratio, rise, trend
-from .experiment import Case, Options, Paper, Table, at_sizes, cases, schemes, settings
+from .claims import (
+    CIRCULAR,
+    Claim,
+    below,
+    cost,
+    cut,
+    effect,
+    level,
+    lowest,
+    mean,
+    ratio,
+    rise,
+    trend,
+)
+from .experiment import (
+    Case,
+    Options,
+    Paper,
+    Table,
+    Variant,
+    at_sizes,
+    cases,
+    fitted,
+    schemes,
+    settings,
+)
 from .library import Library
 from .measures import (
     ERASES,
@@ -12,6 +36,7 @@ from .measures import (
     READ_LATENCY,
     WRITE_LATENCY,
     Measure,
+    decimal,
     member,
     percent,
     quotient,
@@ -20,10 +45,19 @@ from .measures import (
 from .traces import Trace
 
 PLUS = "pattern-plus"
-RIVALS = {"baseline": "Baseline", "c-miner": "C-Miner", "rop": "ROP", "pattern": "Pattern"}
-SAMPLE_DRIVE = {"capacity": "4GiB", "ftl.precondition": "aged:88%"}
+ROP = "rop-learner"  # without the sequential fetch, which is ours and not Xu's
+RIVALS = {"baseline": "Baseline", "c-miner": "C-Miner", ROP: "ROP", "pattern": "Pattern"}
+READ_CUTS = (0.338, 0.088, 0.135, 0.043)
+HALVES = {
+    "preloading alone": Variant(PLUS, {"prefetch.policy": "none"}),
+    "mining alone": Variant(PLUS, {"pattern-plus.preload": "off"}),
+}
+PREFETCHERS = ("readahead", "lynx", "c-miner", ROP, "rop", "rop-all", "pattern", PLUS, "flashy")
+AGED = {"ftl.precondition": "aged:88%"}
+SAMPLE_DRIVE = {"capacity": "4GiB"} | AGED
 FEWEST_PREFETCHES = 100  # a ratio to fewer pages says nothing
 IDLE_SHARE = 0.01
+GAIN = 0.05  # the least cut that the remarks call one
 
 HITS_PER_PREFETCH = Measure(
     f"Hits a prefetch, where there are {FEWEST_PREFETCHES}",
@@ -38,6 +72,7 @@ EFFICIENCY = member("Time saved by hits, s", "prefetch.cache_efficiency_us", sca
 PREFETCHED = quotient(
     "Pages prefetched, of those read", "prefetch.issued", "buffer.read_hits buffer.read_misses"
 )
+PATTERN_SIZE = member("Addresses in a pattern", "policy.prefetch.mean_pattern_size")
 MINING = Measure(
     "Mining time, of summed latency",
     lambda result: ratio(result["policy.compute_ns"] / 1e9, IO_TIME.of(result)),
@@ -59,6 +94,10 @@ def hybrids(traces: Sequence[Trace], options: Options) -> list[Case]:
     return [Case(name, mix, options) for name, mix in named.items()]
 
 
+def _misreadings(case: Case) -> list[Case]:
+    return cases((t.sectors_as_bytes() for t in case.traces if t.is_websearch), case.options)
+
+
 class Li2022(Paper):
     preset = "li2022"
     proposal = PLUS
@@ -66,9 +105,16 @@ class Li2022(Paper):
 
     def __init__(self, library: Library) -> None:
         super().__init__(library)
-        traces = [found.trace for found in library.originals(self.preset)]
+        others = library.others("reads")
+        traces = others or [found.trace for found in library.originals(self.preset)]
         drive: Options = {}
-        if traces:
+        if others:
+            self.notes += [
+                "The traces run open loop, with the paper's buffer of 32 MiB. The drive is 88% "
+                "aged and as small as each allows, from 4 GiB, so that they reach GC.",
+                "The hybrid traces and the sensitivity studies are left out.",
+            ]
+        elif traces:
             self.notes += ["The paper's traces, open loop, on its whole drive and buffer."]
             self.notes += library.shortfall(self.preset)
         else:
@@ -80,10 +126,29 @@ class Li2022(Paper):
                 "The drive is 4 GiB and 88% aged, not 128 GiB and 70%, so that the samples reach "
                 "GC.",
             ]
-        each = cases(traces, drive)
-        self.main = self.grid(
-            "Main comparison", each, schemes("baseline", "baseline-rb", *list(RIVALS)[1:], PLUS)
+        self.notes.append(
+            f"ROP is `{ROP}`: its paper describes no sequential fetch, so ours is off."
         )
+        each = fitted(traces, AGED) if others else cases(traces, drive)
+        if any(trace.is_websearch for trace in traces):
+            self.notes.append(
+                "The paper's footprint for WebSearch results only if sector offsets are taken for "
+                "bytes. That reading runs beside the true one, and counts in no mean."
+            )
+        everything = schemes("baseline", "baseline-rb", *PREFETCHERS) | HALVES
+        rows = [row for case in each for row in (case, *_misreadings(case))]
+        self.every = self.grid("Every scheme", rows, everything)
+        self.shown = self.every.showing(
+            "Main comparison", "baseline", "baseline-rb", *list(RIVALS)[1:], PLUS
+        )
+        self.main = self.shown.only(lambda case: case in each)
+        self.misread = self.shown.only(lambda case: case not in each)
+        self.studied = not others
+        if self.studied:
+            self._lay_out_studies(each, drive)
+
+    def _lay_out_studies(self, each: Sequence[Case], drive: Options) -> None:
+        traces = [case.traces[0] for case in each]
         self.hybrid = self.grid("Hybrid traces", hybrids(traces, drive), schemes(*RIVALS, PLUS))
         thresholds = settings(PLUS, "pattern.threshold", "50%", "60%", "70%", "80%", "90%")
         self.threshold = self.grid("Match threshold", each, thresholds)
@@ -92,10 +157,23 @@ class Li2022(Paper):
         self.size = self.grid(
             "Cache size",
             at_sizes(each, (4, 8, 16, 32, 64)),
-            schemes("baseline", "rop", "pattern", PLUS),
+            schemes("baseline", ROP, "pattern", PLUS),
         )
 
     def remarks(self) -> Iterator[str]:
+        cuts = self.main.each(cut, READ_LATENCY, PLUS, "baseline")
+        helped = [c for c, gain in zip(self.main.cases, cuts, strict=True) if (gain or 0) >= GAIN]
+        if helped:
+            grid = self.main.only(lambda case: case in helped)
+            whole, preloading, mining = (
+                percent(mean(grid.each(cut, READ_LATENCY, one, "baseline")) or 0)
+                for one in (PLUS, *HALVES)
+            )
+            yield (
+                f"Pattern+ cuts read latency by {GAIN:.0%} or more on {len(helped)} of "
+                f"{len(cuts)} traces: {', '.join(case.name for case in helped)}. The mean cut "
+                f"there is {whole}. Preloading alone gives {preloading}, and mining alone {mining}."
+            )
         shares = zip(self.main.cases, self.main.column(PREFETCHED, PLUS), strict=True)
         if idle := [case.name for case, share in shares if (share or 0) < IDLE_SHARE]:
             yield (
@@ -105,9 +183,17 @@ class Li2022(Paper):
 
     def tables(self) -> Iterator[Table]:
         for measure in (READ_LATENCY, WRITE_LATENCY, IO_TIME, PREFETCHED, HITS_PER_PREFETCH):
-            yield self.main.table(measure)
-        yield self.main.table(EFFICIENCY)
-        yield self.main.table(ERASES)
+            yield self.shown.table(measure)
+        yield self.shown.table(EFFICIENCY)
+        yield self.shown.table(ERASES)
+        halves = self.every.showing("Where the gain is", "baseline", PLUS, *HALVES, "baseline-rb")
+        yield halves.cuts("Read latency", READ_LATENCY, "baseline")
+        rivals = self.every.showing("Every prefetcher", "baseline", *PREFETCHERS)
+        yield rivals.cuts("Read latency", READ_LATENCY, "baseline")
+        yield rivals.table(WRITE_LATENCY)
+        yield rivals.showing(rivals.study, *PREFETCHERS).table(PREFETCHED)
+        if not self.studied:
+            return
         yield self.hybrid.table(IO_TIME)
         for study in (self.threshold, self.window):
             yield study.table(HITS_PER_PREFETCH)
@@ -118,21 +204,27 @@ class Li2022(Paper):
         """Percentages and ratios are taken trace by trace, and then averaged."""
         yield from self._gains()
         yield from self._costs()
-        yield from self._sensitivity()
+        if self.misread.cases:
+            yield from self._websearch()
+        if self.studied:
+            yield from self._sensitivity()
 
     def _gains(self) -> Iterator[Claim]:
         main = self.main
-        for text, grid, measure, figures in (
-            ("Read latency cut", main, READ_LATENCY, (0.338, 0.088, 0.135, 0.043)),
+        gains = [
+            ("Read latency cut", main, READ_LATENCY, READ_CUTS),
             ("Total I/O time cut", main, IO_TIME, (0.185, 0.051, 0.090, 0.033)),
-            ("The same on hybrid traces", self.hybrid, IO_TIME, (0.0871, 0.0324, 0.0509, 0.0146)),
-        ):
+        ]
+        if self.studied:
+            hybrid = (0.0871, 0.0324, 0.0509, 0.0146)
+            gains.append(("The same on hybrid traces", self.hybrid, IO_TIME, hybrid))
+        for text, grid, measure, figures in gains:
             for (rival, name), claimed in zip(RIVALS.items(), figures, strict=True):
                 measured = mean(grid.each(cut, measure, PLUS, rival))
                 yield effect(f"{text}, against {name}", claimed, measured)
 
         cuts = main.each(cut, READ_LATENCY, PLUS, "c-miner") + main.each(
-            cut, READ_LATENCY, PLUS, "rop"
+            cut, READ_LATENCY, PLUS, ROP
         )
         known = [value for value in cuts if value is not None]
         for word, claimed, pick in (("Least", 0.018, min), ("Greatest", 0.365, max)):
@@ -141,8 +233,8 @@ class Li2022(Paper):
 
         for text, measure, rival, claimed in (
             ("Hits a prefetch", HITS_PER_PREFETCH, "c-miner", 1.44),
-            ("Hits a prefetch", HITS_PER_PREFETCH, "rop", 3.67),
-            ("Cache efficiency", EFFICIENCY, "rop", 1.29),
+            ("Hits a prefetch", HITS_PER_PREFETCH, ROP, 3.67),
+            ("Cache efficiency", EFFICIENCY, ROP, 1.29),
             ("Cache efficiency", EFFICIENCY, "pattern", 1.04),
         ):
             measured = mean(main.each(ratio, measure, PLUS, rival))
@@ -150,6 +242,18 @@ class Li2022(Paper):
             yield effect(title, claimed, measured, times, neutral=1, missing="too few prefetches")
         fewer = main.each(below, HITS_PER_PREFETCH, PLUS, "pattern")
         yield trend("Fewer hits a prefetch than Pattern", fewer)
+
+    def _websearch(self) -> Iterator[Claim]:
+        """The paper prints no figures for one trace, so these are its means again."""
+        true = self.main.only(lambda case: case.traces[0].is_websearch)
+        measured = mean(true.each(cut, READ_LATENCY, PLUS, "baseline"))
+        yield effect("WebSearch: read latency cut, against Baseline", READ_CUTS[0], measured)
+        for (rival, name), claimed in zip(RIVALS.items(), READ_CUTS, strict=True):
+            measured = mean(self.misread.each(cut, READ_LATENCY, PLUS, rival))
+            yield effect(f"WebSearch as bytes: read latency cut, against {name}", claimed, measured)
+        size = self.misread.mean(PATTERN_SIZE, PLUS)
+        text = "WebSearch as bytes: addresses in a pattern"
+        yield level(text, 5.6, size, decimal, True).unless(CIRCULAR)
 
     def _costs(self) -> Iterator[Claim]:
         main, no_gc = self.main, "no trace reaches GC"
@@ -173,6 +277,6 @@ class Li2022(Paper):
             yield trend(
                 text, map(lowest, grid.column(READ_LATENCY, chosen), grid.rows(READ_LATENCY))
             )
-        for rival in ("baseline", "rop"):
+        for rival in ("baseline", ROP):
             quicker = self.size.each(below, IO_TIME, PLUS, rival)
             yield trend(f"Less I/O time than {RIVALS[rival]}, from 4 to 64 MiB", quicker)

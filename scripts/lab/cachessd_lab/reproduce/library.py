@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .. import LabError, examples, notice, query
 from .originals import ORIGINALS, Found, alibaba_disks, examine
+from .others import from_files, from_list, long_enough, readable, suits
 from .traces import Trace
 
 SAMPLES = ("tpch", "launch", "oltp", "postmark", "build", "lfs", "slowthink")
@@ -37,7 +38,7 @@ def _format(path: Path, named: bool) -> str | None:
 
 def _files(folder: Path) -> list[Path]:
     if not folder.is_dir():
-        raise LabError(f"--traces: {folder} is not a folder; name the one that holds the traces")
+        raise LabError(f"--traces: {folder} is not a folder; name one, or a .toml list of traces")
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
@@ -47,22 +48,34 @@ class Library:
         self.found: dict[str, Found] = {}
         self.given: set[str] = set()  # the names of the traces that came from the user
         self._samples: dict[str, Trace] = {}
+        self._others: list[Trace] = []
+
+    def add_list(self, path: Path) -> None:
+        self._others = list(long_enough(from_list(path)))
+        self.given = {trace.name for trace in self._others}
+        if not self._others:
+            raise LabError(f"--traces: {path} has no trace to use; list some under `traces`")
 
     def add_folder(self, folder: Path, papers: Collection[str]) -> None:
-        """Take in recordings of the samples, and the originals that these papers use."""
-        files = _files(folder)
-        unknown = sum(not self._add_file(path, papers) for path in files)
-        self.given = {*self.found, *self._samples}
-        if unknown == len(files):
+        """Recordings of the samples and whole originals, if it has any; or else every trace."""
+        files, rest = _files(folder), list[Path]()
+        unused = sum(not self._add_file(path, papers, rest) for path in files)
+        if rest and not self._samples and not any(found.whole for found in self.found.values()):
+            self._others = list(long_enough(readable(from_files(rest, folder))))
+            unused -= len(self._others)
+        if self._others:
+            self._others += long_enough([found.trace for found in self.found.values()])
+        self.given = {*self.found, *self._samples, *(trace.name for trace in self._others)}
+        if unused == len(files):
             raise LabError(
-                f"--traces: nothing in {folder} is one of the papers' traces; unpack the archives, "
-                "and keep names such as hm_0.csv.gz, WebSearch1.spc.bz2 and 2016021617-LUN4.csv"
+                f"--traces: nothing in {folder} is a trace to use; unpack any archives, and see "
+                "what `cachessd trace stat` says of a file"
             )
-        if unknown:
-            notice(f"{folder}: {unknown} of {len(files)} files are none of the papers' traces")
+        if unused:
+            notice(f"{folder}: {unused} of {len(files)} files are not used")
 
-    def _add_file(self, path: Path, papers: Collection[str]) -> bool:
-        """Whether it is of a known kind."""
+    def _add_file(self, path: Path, papers: Collection[str], rest: list[Path]) -> bool:
+        """Whether it is a sample or an original. Any other trace goes in `rest`."""
         for name in SAMPLES:
             if path.name == f"vm-{name}.csv.xz":
                 self._samples[name] = _sample(name, path)
@@ -70,9 +83,8 @@ class Library:
         original = next((each for each in ORIGINALS if each.names(path)), None)
         kind = _format(path, original is not None)
         if kind is not None and original is not None:
-            if not original.users.isdisjoint(papers):
-                notice(f"checking {path} against the paper's {original.name}")
-                self._keep(examine(original, path))
+            notice(f"checking {path} against the paper's {original.name}")
+            self._keep(examine(original, path))
             return True
         if kind == "alibaba" and "sha2023" in papers:
             notice(f"looking for the paper's two disks in {path}")
@@ -81,7 +93,11 @@ class Library:
                 notice(f"{path}: no disk's first two hours fit Ali64G_1 or Ali64G_2")
             for found in disks:
                 self._keep(found)
-        return kind == "alibaba"
+            if disks:
+                return True
+        if kind is not None:
+            rest.append(path)
+        return False
 
     def _keep(self, found: Found) -> None:
         name = found.original.name
@@ -92,6 +108,10 @@ class Library:
             if name not in self._samples:
                 self._samples[name] = _sample(name, examples() / f"traces/vm-{name}.csv.xz")
         return [self._samples[name] for name in names]
+
+    def others(self, kind: str) -> list[Trace]:
+        """Those of the user's traces, other than whole originals, with enough reads or writes."""
+        return [trace for trace in self._others if suits(trace, kind)]
 
     def originals(self, paper: str) -> list[Found]:
         """In the order of the paper's table."""

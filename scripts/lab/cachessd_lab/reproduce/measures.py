@@ -37,10 +37,11 @@ class Measure:
     title: str
     of: Callable[[Result], Number]
     show: Format = decimal
+    source: str = ""  # the member that it is made from, by which a caveat knows that it applies
 
 
 def member(title: str, path: str, show: Format = decimal, scale: float = 1) -> Measure:
-    return Measure(title, lambda result: scale * result[path], show)
+    return Measure(title, lambda result: scale * result[path], show, path)
 
 
 def quotient(title: str, part: str, whole: str, show: Format = percent) -> Measure:
@@ -57,7 +58,7 @@ def _latency(kind: str) -> Measure:
     def of(result: Result) -> Number:
         return result[f"latency_us.{kind}.mean"] if result[f"host.{kind}s"] else None
 
-    return Measure(f"Mean {kind} latency, us", of)
+    return Measure(f"Mean {kind} latency, us", of, source=f"latency_us.{kind}.mean")
 
 
 def _io_seconds(result: Result) -> float:
@@ -69,8 +70,8 @@ UNITS_READ = "buffer.read_hits buffer.read_misses"
 
 READ_LATENCY = _latency("read")
 WRITE_LATENCY = _latency("write")
-IO_TIME = Measure("Summed latency, s", _io_seconds)
-RUN_TIME = member("Run time, s", "elapsed_ns", scale=1e-9)
+IO_TIME = Measure("Summed latency, s", _io_seconds, source="latency_us.all.mean")
+RUN_TIME = Measure("Run time, s", lambda result: (result["elapsed_ns"] - result["drain_ns"]) / 1e9)
 READ_HITS = quotient("Read hits, of pages", "buffer.read_hits", UNITS_READ)
 WRITE_HITS = quotient(
     "Write hits, of pages", "buffer.write_hits", "buffer.write_hits buffer.write_misses"

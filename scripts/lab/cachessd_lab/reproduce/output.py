@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from ..caveats import Caveat, names, signs
 from ..console import printable
 from .claims import RULES, Claim, Verdict
 from .experiment import Paper, Table
+from .marks import caveats_of, is_marked
 from .measures import Format, Number, count, percent
 from .originals import Found
 
@@ -18,8 +20,8 @@ WIDTH = 100
 MIB = 1 << 20
 
 
-def _shown(value: Number, show: Format) -> str:
-    return "-" if value is None else show(value)
+def _shown(value: Number, show: Format, marks: str = "") -> str:
+    return "-" if value is None else show(value) + marks
 
 
 def _tally(claims: Iterable[Claim]) -> dict[str, int]:
@@ -33,16 +35,20 @@ def _originals(paper: Paper) -> list[Found]:
 
 
 def warnings(paper: Paper) -> list[str]:
-    """What replay warned of, once for each trace."""
+    """Each caveat with the traces that it concerns; then other warnings, once for each trace."""
+    marked: dict[Caveat, dict[str, None]] = {}
     said: dict[str, str] = {}
     for grid in paper.grids:
         for case in grid.cases:
             name = "+".join(trace.name for trace in case.traces)
-            for column in grid.columns:
-                for line in grid.results[case.name, column].notices:
-                    if line.startswith("warning: "):
-                        said.setdefault(name, line.removeprefix("warning: "))
-    return [f"{name}: {warning}." for name, warning in said.items()]
+            results = [grid.results[case.name, column] for column in grid.columns]
+            for caveat in caveats_of(results):
+                marked.setdefault(caveat, {})[name] = None
+            for line in (line for result in results for line in result.notices):
+                if line.startswith("warning: ") and not is_marked(line):
+                    said.setdefault(name, line.removeprefix("warning: "))
+    keys = [f"{caveat.key()}. Some runs of {', '.join(on)}." for caveat, on in marked.items()]
+    return keys + [f"{name}: {warning}." for name, warning in said.items()]
 
 
 class Text:
@@ -59,6 +65,7 @@ class Text:
 
     def table(self, rows: Sequence[Row], figures: range) -> str:
         """The first row is the head, and the columns in `figures` hold numbers."""
+        rows = [list(map(printable, row)) for row in rows]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join(
             "  ".join(
@@ -69,7 +76,10 @@ class Text:
         )
 
     def study(self, table: Table) -> str:
-        rows = [[name, *(_shown(v, table.show) for v in row)] for name, row in table.rows.items()]
+        rows = []
+        for name, row in table.rows.items():
+            cells = zip(row, table.marks[name], strict=True)
+            rows.append([name, *(_shown(value, table.show, signs(of)) for value, of in cells)])
         body = self.table([["", *table.columns], *rows], range(1, len(table.columns) + 1))
         return self.caption(f"{table.study}. {table.measure}") + body
 
@@ -141,7 +151,8 @@ class Markdown(Text):
         return f"**{words}**" if claim.verdict is Verdict.HOLDS else words
 
     def table(self, rows: Sequence[Row], figures: range) -> str:
-        head, *body = (f"| {' | '.join(row)} |" for row in rows)
+        cells = ([printable(cell).replace("|", "\\|") for cell in row] for row in rows)
+        head, *body = (f"| {' | '.join(row)} |" for row in cells)
         rule = "|".join("--:" if i in figures else "---" for i in range(len(rows[0])))
         return "\n".join([head, f"|{rule}|", *body])
 
@@ -168,6 +179,16 @@ def _trace_objects(paper: Paper) -> Iterator[dict[str, Any]]:
         yield made
 
 
+def _table_object(table: Table) -> dict[str, Any]:
+    return {
+        "study": table.study,
+        "measure": table.measure,
+        "columns": table.columns,
+        "rows": table.rows,
+        "caveats": {name: list(map(names, row)) for name, row in table.marks.items()},
+    }
+
+
 def _paper_object(paper: Paper) -> dict[str, Any]:
     return {
         "name": paper.preset,
@@ -177,10 +198,7 @@ def _paper_object(paper: Paper) -> dict[str, Any]:
         "traces": list(_trace_objects(paper)),
         "claims": [asdict(claim) for claim in paper.claims()],
         "verdicts": _tally(paper.claims()),
-        "tables": [
-            {"study": t.study, "measure": t.measure, "columns": t.columns, "rows": t.rows}
-            for t in paper.tables()
-        ],
+        "tables": list(map(_table_object, paper.tables())),
         "runs": [
             {"study": g.study, "row": row, "column": column, "replay": [*map(str, run.arguments())]}
             for g in paper.grids

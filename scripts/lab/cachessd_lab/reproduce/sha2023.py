@@ -15,8 +15,20 @@ from .claims import (
     ratio,
     rise,
     trend,
+    typical,
 )
-from .experiment import Case, Options, Paper, Table, at_sizes, cases, schemes, settings
+from .experiment import (
+    Case,
+    Options,
+    Paper,
+    Table,
+    Variant,
+    at_sizes,
+    cases,
+    fitted,
+    schemes,
+    settings,
+)
 from .library import Library
 from .measures import (
     ERASES,
@@ -44,10 +56,32 @@ RIVALS = {
 NAMES = RIVALS | {PLUS: "VS-Batch+"}
 BUFFERS_MIB = (32, 64, 128)
 SAMPLE_DIVISOR = 8
-SAMPLE_DRIVE = {"nand.blocks": "64", "ftl.precondition": "aged:89%"}
+AGED = {"ftl.precondition": "aged:89%"}
+SAMPLE_DRIVE = {"nand.blocks": "64"} | AGED
+RANKING = {"buffer.size": "4MiB", "buffer.memory": "pool", "bplru.flush": "striped"}
+READINGS = {
+    "enter Eviction": Variant(PLUS, {"vs-batch.enter": "eviction"}),
+    "adjacent visible": Variant(PLUS, {"vs-batch.adjacent_visible": "on"}),
+    "free rebuilds": Variant(PLUS, {"policy.charge_time": "off"}),
+    "bplru, striped": Variant("bplru", {"bplru.flush": "striped"}),
+}
+POLICIES = (
+    "lru",
+    "fifo",
+    "lfu",
+    "arc",
+    "sieve",
+    "s3fifo",
+    "bplru",
+    "vbbms",
+    "co-active",
+    PLUS,
+    "opt-bypass",
+)
 
 THRASHES = member("Thrashing events", "buffer.thrashes", count)
 TAIL = member("99.9th percentile of latency, us", "latency_us.all.p999")
+BATCH = member("Pages in a batch", "policy.replace.mean_batch")
 REBUILDS = member("Rebuilds", "policy.replace.rebuilds", count)
 COMPUTE_NS = quotient("Compute time a request", "policy.compute_ns", "host.reads host.writes")
 
@@ -63,10 +97,19 @@ class Sha2023(Paper):
 
     def __init__(self, library: Library) -> None:
         super().__init__(library)
-        traces = [found.trace for found in library.originals(self.preset)]
+        others = library.others("writes")
+        traces = others or [found.trace for found in library.originals(self.preset)]
         drive: Options = {}
         divisor = 1
-        if traces:
+        if others:
+            self.notes += [
+                "The traces run open loop, with the paper's smallest buffer, 32 MiB. "
+                "The drive is 89% aged and as small as each allows, from 16 GiB, so that "
+                "they reach GC.",
+                "Times are compared by their geometric means, and not by their sums as in the "
+                "paper, so that one slow trace does not decide. The threshold study is left out.",
+            ]
+        elif traces:
             self.notes += ["The paper's traces, open loop, on its whole drive and buffers."]
             self.notes += library.shortfall(self.preset)
         else:
@@ -78,24 +121,46 @@ class Sha2023(Paper):
                 "The drive has a quarter of the blocks and is 89% aged, not 88%, so that the "
                 "samples reach GC.",
             ]
-        each = at_sizes(cases(traces, drive), [size / divisor for size in BUFFERS_MIB])
+        self.studied = not others
+        if self.studied:
+            each = at_sizes(cases(traces, drive), [size / divisor for size in BUFFERS_MIB])
+        else:
+            each = fitted(traces, AGED, gib=16)
         self.main = self.grid("Main comparison", each, schemes(*NAMES))
-        thresholds = settings(PLUS, f"{PLUS}.threshold", "5%", "10%", "15%", "20%", "25%", "29.3%")
-        self.threshold = self.grid("Rebuild threshold", each, thresholds)
+        self.readings = self.grid("Other readings", each, schemes("lru", PLUS) | READINGS)
+        if self.studied:
+            values = ("5%", "10%", "15%", "20%", "25%", "29.3%")
+            thresholds = settings(PLUS, f"{PLUS}.threshold", *values)
+            self.threshold = self.grid("Rebuild threshold", each, thresholds)
+        else:
+            small = fitted(traces, AGED | RANKING, gib=16)
+            self.every = self.grid("Every policy, in a pool of 4 MiB", small, schemes(*POLICIES))
 
     def tables(self) -> Iterator[Table]:
         yield from map(self.main.table, (WRITE_HITS, IO_TIME, TAIL, THRASHES, ERASES))
-        yield from map(self.threshold.table, (REBUILDS, IO_TIME))
+        yield self.main.cuts("I/O time", IO_TIME, "lru")
+        yield self.readings.table(WRITE_HITS)
+        yield self.readings.cuts("I/O time", IO_TIME, "lru")
+        batching = self.readings.showing(self.readings.study, PLUS, *list(READINGS)[:2])
+        yield batching.table(BATCH)
+        if self.studied:
+            yield from map(self.threshold.table, (REBUILDS, IO_TIME))
+        else:
+            yield self.every.table(WRITE_HITS)
+            yield self.every.cuts("I/O time", IO_TIME, "lru")
 
     def _against(
         self, compare: Callable[[Number, Number], Number], measure: Measure, rival: str
     ) -> Number:
         """The paper's percentages compare means over all traces and buffers."""
-        return compare(self.main.mean(measure, PLUS), self.main.mean(measure, rival))
+        average = typical if measure in (IO_TIME, TAIL) and not self.studied else mean
+        return compare(*(average(self.main.column(measure, one)) for one in (PLUS, rival)))
 
     def claims(self) -> Iterator[Claim]:
         yield from self._gains()
         yield from self._rebuilds()
+        if self.studied:
+            yield from self._threshold()
         yield from self._levels()
 
     def _gains(self) -> Iterator[Claim]:
@@ -106,6 +171,8 @@ class Sha2023(Paper):
             for (rival, name), claimed in zip(RIVALS.items(), figures, strict=True):
                 measured = self._against(compare, measure, rival)
                 yield effect(f"{text}, against {name}", claimed, measured)
+        gain = rise(*(self.readings.mean(WRITE_HITS, one) for one in ("enter Eviction", "lru")))
+        yield effect("Relative gain in hits if newcomers enter Eviction, against LRU", 0.198, gain)
         overall = mean(self._against(cut, IO_TIME, rival) for rival in RIVALS)
         yield effect("I/O time cut, mean of the five", 0.256, overall)
         tail = mean(self._against(cut, TAIL, rival) for rival in RIVALS)
@@ -131,6 +198,7 @@ class Sha2023(Paper):
         more = mean(writers.each(rise, REBUILDS, PLUS, "vs-batch"))
         yield effect("Rise in rebuilds on the others", 0.436, more, missing="no such trace")
 
+    def _threshold(self) -> Iterator[Claim]:
         study = self.threshold
         more = mean(study.each(ratio, REBUILDS, "5%", "20%"))
         text = "Rebuilds at a threshold of 5%, over those at 20%"

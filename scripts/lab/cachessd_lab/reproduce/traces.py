@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A trace that an experiment can use."""
 
+import re
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +23,23 @@ class Trace:
     @property
     def flags(self) -> list[str]:
         return [*self.cut, *self.pace]
+
+    def closed_loop(self) -> "Trace":
+        """One request at a time, each after its gap, unless it has a pace of its own."""
+        return replace(self, pace=self.pace or ("--think",))
+
+    @property
+    def is_websearch(self) -> bool:
+        return re.search("websearch|wsrch", f"{self.name} {self.path.name}".lower()) is not None
+
+    def sectors_as_bytes(self) -> "Trace":
+        """Misread: its offsets count as bytes, and all of its devices as one."""
+        cut = [*self.cut, "--offset-unit", "bytes"]
+        if self.stat["format"] == "five-column" and "--length-unit" not in cut:
+            cut += ["--length-unit", "sectors"]
+        origin = f"{self.name}, with its sector offsets taken for bytes and its devices for one."
+        pace = [*self.pace, "--fit", "wrap"]
+        return replace(self, name=f"{self.name} as bytes", origin=origin, cut=cut, pace=pace)
 
     @cached_property
     def stat(self) -> Mapping[str, Any]:

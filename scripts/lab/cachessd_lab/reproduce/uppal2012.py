@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .claims import Claim, below, cost, effect, mean, rise, share, trend
-from .experiment import Case, Grid, Options, Paper, Table, cases, schemes
+from .experiment import Case, Grid, Options, Paper, Table, cases, fitted, schemes
 from .library import Library
 from .measures import IO_TIME, RUN_TIME, UNITS_READ, Measure, Number, quotient, times
 
 CHANNELS, CHIPS, PAGE_BYTES = 8, 2, 4096  # the preset's
-SAMPLE_DRIVE = {"capacity": "4GiB", "buffer.size": "32MiB"}
+BUFFER = {"buffer.size": "32MiB"}
+SAMPLE_DRIVE = {"capacity": "4GiB"} | BUFFER
 WEBSEARCH_PACE = ("--think", "--speed", "6")  # as the paper's replayer, with its one worker
 NORMAL, AGGRESSIVE = "flashy-normal", "flashy-aggressive"
 STRIPE = "2xSSD2"
@@ -49,10 +50,6 @@ def _striped(case: Case) -> bool:
     return "nand.channels" in case.options
 
 
-def _speedup(grid: Grid) -> Number:
-    return mean(grid.each(rise, TIME, "baseline", "flashy"))
-
-
 class Uppal2012(Paper):
     preset = "uppal2012"
     proposal = "flashy"
@@ -69,35 +66,55 @@ class Uppal2012(Paper):
             f"{STRIPE} is one drive with twice SSD2's channels, since one prefetcher sees the "
             "whole stripe.",
         ]
-        each = cases(library.samples("tpch", "lfs", "postmark", "slowthink"), SAMPLE_DRIVE)
+        self.others = [trace.closed_loop() for trace in library.others("reads")]
+        self.time, drives = TIME, DRIVES
+        if self.others:
+            self.notes.append(
+                "The traces run one request at a time, on SSD2 and its stripe, with the samples' "
+                "buffer. As for the paper's replays, the time is the summed latency."
+            )
+            each = fitted(self.others, BUFFER)
+            self.time, drives = IO_TIME, {name: DRIVES[name] for name in ("SSD2", STRIPE)}
+        else:
+            each = cases(library.samples("tpch", "lfs", "postmark", "slowthink"), SAMPLE_DRIVE)
         web = [found.trace for found in library.originals(self.preset)]
-        if web:
+        if web and not self.others:
             self.notes.append("WebSearch runs at six times its speed, on the preset's own size.")
             each += cases(replace(trace, pace=WEBSEARCH_PACE) for trace in web)
         self.main = self.grid(
             "Static against feedback",
-            (case.on(name, options) for case in each for name, options in DRIVES.items()),
+            (case.on(name, options) for case in each for name, options in drives.items()),
             schemes("baseline", NORMAL, AGGRESSIVE, "flashy"),
         )
 
     def tables(self) -> Iterator[Table]:
-        yield from map(self.main.table, (TIME, COVERAGE, COST))
+        yield from map(self.main.table, (self.time, COVERAGE, COST))
+        one = self.main.only(lambda case: case.name.endswith(", SSD2"))
+        yield one.cuts("Time", self.time, "baseline")
+
+    def _speedup(self, grid: Grid) -> Number:
+        return mean(grid.each(rise, self.time, "baseline", "flashy"))
 
     def claims(self) -> Iterator[Claim]:
         main = self.main
         single, stripe = main.only(lambda case: not _striped(case)), main.only(_striped)
-        tpch = single.only(lambda case: case.traces[0].name == "tpch")
-        lfs = single.only(lambda case: case.traces[0].name == "lfs")
-        yield effect("Mean speedup", 0.20, _speedup(main))
-        yield effect("On a single SSD", 0.22, _speedup(single))
-        yield effect("On a stripe of two", 0.10, _speedup(stripe)).quoted("10% and 28%")
-        yield effect("TPC-H, on a single SSD", 0.09, _speedup(tpch))
-        yield effect("LFS, on a single SSD", 1.9, _speedup(lfs))
+        yield effect("Mean speedup", 0.20, self._speedup(main))
+        yield effect("On a single SSD", 0.22, self._speedup(single))
+        yield effect("On a stripe of two", 0.10, self._speedup(stripe)).quoted("10% and 28%")
         coverage = main.mean(COVERAGE, "flashy")
         yield share("Accuracy, that is, coverage", 0.65, coverage).quoted("65 to 70%")
         yield cost("Extra data read", 0.77, main.mean(WASTE, "flashy"))
-        yield trend("Feedback is quicker than normal", main.each(below, TIME, "flashy", NORMAL))
+        quicker = main.each(below, self.time, "flashy", NORMAL)
+        yield trend("Feedback is quicker than normal", quicker)
         thriftier = main.each(below, COST, "flashy", AGGRESSIVE)
         yield trend("Feedback prefetches less than aggressive", thriftier)
+        if not self.others:
+            yield from self._programs(single)
+
+    def _programs(self, single: Grid) -> Iterator[Claim]:
+        tpch = single.only(lambda case: case.traces[0].name == "tpch")
+        lfs = single.only(lambda case: case.traces[0].name == "lfs")
+        yield effect("TPC-H, on a single SSD", 0.09, self._speedup(tpch))
+        yield effect("LFS, on a single SSD", 1.9, self._speedup(lfs))
         more = mean(tpch.each(rise, COST, AGGRESSIVE, "flashy"))
         yield effect("TPC-H: aggressive's extra prefetching", 1, more).quoted("nearly 100%")
