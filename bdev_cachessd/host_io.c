@@ -10,13 +10,13 @@ bool
 host_io_fit_trim(struct host_io *io, uint64_t unit_bytes)
 {
 	const struct cachessd_request *request = &io->request;
-	uint64_t start, end;
+	uint64_t offset = io->job.store.offset, start, end;
 
 	if (request->status != -ECANCELED || request->units == 0) {
 		return request->status == 0 && request->length > 0;
 	}
-	start = SPDK_CEIL_DIV(request->offset, unit_bytes);
-	end = spdk_min((request->offset + request->length) / unit_bytes,
+	start = SPDK_CEIL_DIV(offset, unit_bytes);
+	end = spdk_min((offset + request->length) / unit_bytes,
 		       request->first_unit + cachessd_request_progress(request));
 	if (start >= end) {
 		return false;
@@ -27,23 +27,50 @@ host_io_fit_trim(struct host_io *io, uint64_t unit_bytes)
 	return true;
 }
 
+struct nvme_status {
+	int type;
+	int code;
+};
+
+#define GENERIC(code) ((struct nvme_status){SPDK_NVME_SCT_GENERIC, SPDK_NVME_SC_##code})
+#define MEDIA_ERROR(code) ((struct nvme_status){SPDK_NVME_SCT_MEDIA_ERROR, SPDK_NVME_SC_##code})
+
+static struct nvme_status
+model_status(const struct cachessd_request *request)
+{
+	switch (request->status) {
+	case -ERANGE:
+		return GENERIC(LBA_OUT_OF_RANGE);
+	case -ENXIO:
+		return GENERIC(INVALID_NAMESPACE_OR_FORMAT);
+	case -ECANCELED:
+		return GENERIC(ABORTED_POWER_LOSS);
+	default:
+		return GENERIC(INTERNAL_DEVICE_ERROR);
+	}
+}
+
+static struct nvme_status
+store_status(const struct host_io *io)
+{
+	switch (io->store_status) {
+	case 0:
+		return GENERIC(SUCCESS);
+	case -ECANCELED:
+		return GENERIC(ABORTED_POWER_LOSS);
+	case -ENOSPC:
+		return GENERIC(CAPACITY_EXCEEDED);
+	default:
+		return io->request.op == CACHESSD_OP_READ ? MEDIA_ERROR(UNRECOVERED_READ_ERROR)
+							  : MEDIA_ERROR(WRITE_FAULTS);
+	}
+}
+
 void
 host_io_complete(struct host_io *io)
 {
-	const struct cachessd_request *request = &io->request;
-	int status = request->status != 0 ? request->status : io->store_status;
-	int sct = SPDK_NVME_SCT_GENERIC, sc = SPDK_NVME_SC_INTERNAL_DEVICE_ERROR;
+	struct nvme_status status =
+		io->request.status != 0 ? model_status(&io->request) : store_status(io);
 
-	if (status == 0) {
-		sc = SPDK_NVME_SC_SUCCESS;
-	} else if (status == -ECANCELED) {
-		sc = SPDK_NVME_SC_ABORTED_POWER_LOSS;
-	} else if (status == -ENOSPC) {
-		sc = SPDK_NVME_SC_CAPACITY_EXCEEDED;
-	} else if (request->status == 0) {
-		sct = SPDK_NVME_SCT_MEDIA_ERROR;
-		sc = request->op == CACHESSD_OP_READ ? SPDK_NVME_SC_UNRECOVERED_READ_ERROR
-						     : SPDK_NVME_SC_WRITE_FAULTS;
-	}
-	spdk_bdev_io_complete_nvme_status(spdk_bdev_io_from_ctx(io), 0, sct, sc);
+	spdk_bdev_io_complete_nvme_status(spdk_bdev_io_from_ctx(io), 0, status.type, status.code);
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * An I/O starts on the thread that submits it, and completes there. At the channel's next poll the
- * model gets its request, and the store copies its data while the modelled time passes.
+ * An I/O starts on the thread that submits it, and completes there. It is validated first, so one
+ * that the model would refuse touches no data. At the channel's next poll the model gets its
+ * request, and the store copies its data while the modelled time passes.
  *
  * Two kinds of I/O reach the store only after the model, so that a power cut stops both alike: a
  * trim, and anything under a volatile buffer, which goes through the overlay.
@@ -15,6 +16,8 @@
 #include "overlay.h"
 #include "recorder.h"
 #include "reset.h"
+
+#include "cachessd/namespace.h"
 
 #include "spdk/log.h"
 #include "spdk/nvme_spec.h"
@@ -252,12 +255,21 @@ start(struct namespace_channel *channel, struct spdk_bdev_io *bdev_io, enum cach
 	struct cachessd_request *request = &io->request;
 	struct controller *controller = channel->controller;
 	uint64_t block_bytes = op == CACHESSD_OP_FLUSH ? 0 : bdev_io->bdev->blocklen;
+	uint64_t store_offset;
+	int refusal;
 
 	request->op = op;
 	request->handle = 0;
+	request->nsid = 0; /* the namespace is the whole drive */
 	set_origin(request, bdev_io, op);
 	request->offset = bdev_io->u.bdev.offset_blocks * block_bytes;
 	request->length = bdev_io->u.bdev.num_blocks * block_bytes;
+	refusal = cachessd_device_validate(controller->model, request, &store_offset);
+	if (spdk_unlikely(refusal != 0)) {
+		request->status = refusal;
+		host_io_complete(io);
+		return;
+	}
 	request->arrival_ns = controller_time_ns(controller, spdk_bdev_io_get_submit_tsc(bdev_io));
 	request->labels = NULL;
 
@@ -272,7 +284,7 @@ start(struct namespace_channel *channel, struct spdk_bdev_io *bdev_io, enum cach
 		io->job.store = (struct store_io){
 			.op = op,
 			.fua = request->fua,
-			.offset = request->offset,
+			.offset = store_offset,
 			.length = request->length,
 			.iovs = bdev_io->u.bdev.iovs,
 			.iov_count = bdev_io->u.bdev.iovcnt,
@@ -293,7 +305,7 @@ start(struct namespace_channel *channel, struct spdk_bdev_io *bdev_io, enum cach
 		return;
 	}
 	if (channel->on_owner_core) {
-		cachessd_device_expect(controller->model, request->offset);
+		cachessd_device_expect(controller->model, store_offset);
 	}
 	*channel->arrivals_tail = io;
 	channel->arrivals_tail = &io->next;

@@ -19,8 +19,8 @@ struct namespace_bdev {
 	spdk_msg_fn on_removed;
 	void *removed_arg;
 
-	struct store *store;
-	char *store_name; /* as given, for save_config; with `base_name`, one is NULL */
+	struct store *store; /* its offsets count in the whole drive, as the model's units do */
+	char *store_name;    /* as given, for save_config; with `base_name`, one is NULL */
 	char *base_name;
 	struct overlay *overlay; /* the owner's; over the store of a volatile buffer, or NULL */
 	bool lost_data;		 /* the store refused some of the overlay's */

@@ -70,7 +70,8 @@ namespace_open_store(struct namespace_bdev *ns, const struct bdev_cachessd_opts 
 	if (strcmp(ns->store_name, "none") == 0) {
 		return none_store_create(&ns->store, error);
 	}
-	return ram_store_create(ns->bdev.blockcnt * ns->bdev.blocklen, &ns->store, error);
+	return ram_store_create(cachessd_device_info(ns->controller->model)->capacity_bytes,
+				&ns->store, error);
 }
 
 int

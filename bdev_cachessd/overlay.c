@@ -66,11 +66,12 @@ struct overlay {
 
 /* The sectors of `unit` within the I/O. */
 static uint64_t
-sectors_of(const struct overlay *overlay, const struct cachessd_request *request, uint32_t unit)
+sectors_of(const struct overlay *overlay, const struct host_io *io, uint32_t unit)
 {
+	const struct store_io *range = &io->job.store;
 	uint64_t start = (uint64_t)unit * overlay->unit_bytes;
-	uint64_t from = spdk_max(request->offset, start) - start;
-	uint64_t to = spdk_min(request->offset + request->length - start, overlay->unit_bytes);
+	uint64_t from = spdk_max(range->offset, start) - start;
+	uint64_t to = spdk_min(range->offset + range->length - start, overlay->unit_bytes);
 
 	return UINT64_MAX >> (64 - (to - from) / SECTOR_BYTES) << from / SECTOR_BYTES;
 }
@@ -95,7 +96,7 @@ apply(const struct overlay *overlay, struct version *version, const struct host_
 		size_t left, at = take_run(&mask, &left);
 		struct iov_cursor cursor = {io->job.store.iovs,
 					    (uint64_t)version->unit * overlay->unit_bytes + at -
-						    io->request.offset};
+						    io->job.store.offset};
 
 		for (size_t length; (length = left) > 0; left -= length, at += length) {
 			if (io->request.op == CACHESSD_OP_READ) {
@@ -119,8 +120,7 @@ apply_to_unit(struct overlay *overlay, const struct host_io *io, uint32_t unit)
 	struct version *version;
 
 	FOREACH_VERSION (version, overlay, unit) {
-		apply(overlay, version, io,
-		      version->mask & sectors_of(overlay, &io->request, unit));
+		apply(overlay, version, io, version->mask & sectors_of(overlay, io, unit));
 	}
 }
 
@@ -168,15 +168,16 @@ retire(struct overlay *overlay, struct version *version)
 static void
 on_written(void *arg, const struct cachessd_request *request, uint32_t unit)
 {
+	const struct host_io *io = SPDK_CONTAINEROF(request, struct host_io, request);
 	struct version *version = open_version(arg, unit);
-	uint64_t mask = sectors_of(arg, request, unit);
+	uint64_t mask = sectors_of(arg, io, unit);
 
 	if (version == NULL) {
 		lose(arg, -ENOMEM);
 		return;
 	}
 	version->mask |= mask;
-	apply(arg, version, SPDK_CONTAINEROF(request, struct host_io, request), mask);
+	apply(arg, version, io, mask);
 }
 
 static void

@@ -12,6 +12,7 @@
 
 #include "spdk/env.h"
 #include "spdk/event.h"
+#include "spdk/nvme_spec.h"
 #include "spdk/thread.h"
 
 #include <semaphore.h>
@@ -33,6 +34,7 @@ struct io {
 	int iov_count;
 	struct io *victim; /* of an abort */
 	bool success;
+	int status_type, status_code; /* NVMe's */
 	uint64_t done_ticks;
 	sem_t done;
 };
@@ -131,8 +133,10 @@ static void
 on_io(struct spdk_bdev_io *bdev_io, bool success, void *arg)
 {
 	struct io *io = arg;
+	uint32_t result;
 
 	io->success = success;
+	spdk_bdev_io_get_nvme_status(bdev_io, &result, &io->status_type, &io->status_code);
 	io->done_ticks = spdk_get_ticks();
 	spdk_bdev_free_io(bdev_io);
 	sem_post(&io->done);
@@ -306,6 +310,62 @@ abort_fails_and_reset_drains(void)
 	close_drive();
 }
 
+static void
+assert_fails(enum spdk_bdev_io_type type, uint64_t offset, uint64_t length, int status_type,
+	     int status_code)
+{
+	for (int host = 0; host < 2; host++) {
+		struct io io;
+
+		submit(&io, host, type, offset, length, g_data, NULL);
+		CU_ASSERT(!finish(&io));
+		UT_EQUAL(io.status_type, status_type);
+		UT_EQUAL(io.status_code, status_code);
+	}
+}
+
+/* The bdev layer then lets through what only the model can refuse. */
+static void
+overstate_size(void *arg)
+{
+	struct spdk_bdev *bdev = spdk_bdev_get_by_name("ssd");
+
+	step_done(NULL, spdk_bdev_notify_blockcnt_change(bdev, 2 * bdev->blockcnt));
+}
+
+static void
+refuse_past_the_end(const char *settings)
+{
+	static const enum spdk_bdev_io_type types[] = {
+		SPDK_BDEV_IO_TYPE_WRITE, SPDK_BDEV_IO_TYPE_READ, SPDK_BDEV_IO_TYPE_UNMAP,
+		SPDK_BDEV_IO_TYPE_WRITE_ZEROES};
+	const uint64_t last = CAPACITY - 4096;
+	struct io io;
+
+	open_drive(settings);
+	step(spdk_thread_get_app_thread(), overstate_size, NULL);
+	memset(g_expected, 1, 4096);
+	submit(&io, 0, SPDK_BDEV_IO_TYPE_WRITE, last, 4096, g_expected, NULL);
+	CU_ASSERT(finish(&io));
+	memset(g_data, 2, 8192);
+	for (size_t i = 0; i < COUNT_OF(types); i++) {
+		assert_fails(types[i], last, 8192, SPDK_NVME_SCT_GENERIC,
+			     SPDK_NVME_SC_LBA_OUT_OF_RANGE);
+	}
+	UT_EQUAL(g_data[0], 2);
+	submit(&io, 0, SPDK_BDEV_IO_TYPE_READ, last, 4096, g_data, NULL);
+	CU_ASSERT(finish(&io));
+	UT_EQUAL(memcmp(g_data, g_expected, 4096), 0);
+	close_drive();
+}
+
+static void
+what_the_model_refuses_touches_no_data(void)
+{
+	refuse_past_the_end(QUICK);
+	refuse_past_the_end(QUICK "buffer.volatile=on");
+}
+
 static int
 barren_init(void)
 {
@@ -396,6 +456,7 @@ run_tests(void *arg)
 			       UT_TEST(an_emulated_compare_gets_a_buffer),
 			       UT_TEST(a_block_never_tears),
 			       UT_TEST(abort_fails_and_reset_drains),
+			       UT_TEST(what_the_model_refuses_touches_no_data),
 			       UT_TEST(a_base_that_gives_no_channel_is_refused),
 			       UT_TEST(a_failed_sync_sticks),
 			       UT_TEST(a_long_trim_takes_a_step_for_each_piece_of_data),
