@@ -4,7 +4,7 @@
 #   make test     run every test              make replay   build the CLI alone, without SPDK
 #   make lint     check format and style      make bench    run the benchmarks
 #   make install  into PREFIX                 make deb      build a Debian package
-#   make library  build libcachessd.so alone
+#   make library  build libcachessd.so alone  make bdev     build the bdev for your own SPDK application
 #
 # Each installs what it lacks. docs/building.md has the details.
 
@@ -33,7 +33,7 @@ LIB_SRCS := $(call sources,lib)
 CLI_SRCS := $(call sources,app/cachessd)
 TGT_SRCS := $(call sources,app/cachessd_tgt bdev_cachessd)
 BDEV_TEST_SRCS := $(call sources,test/bdev bdev_cachessd)
-SPDK_SRCS := $(sort $(TGT_SRCS) $(BDEV_TEST_SRCS))
+SPDK_SRCS := $(sort $(TGT_SRCS) $(BDEV_TEST_SRCS) $(call sources,examples/spdk_app))
 FIO_SHIM_SRCS := $(call sources,app/fio_shim)
 UNIT_SRCS := $(filter %_ut.c,$(call sources,test/unit))
 UNIT_HELPERS := $(filter-out %_ut.c,$(call sources,test/unit))
@@ -78,7 +78,7 @@ spdk-dir: $(BUILD)/spdk-dir
 	@cat $<
 
 SPDK = $(shell cat $(BUILD)/spdk-dir)
-SPDK_CFLAGS = -isystem $(SPDK)/include
+SPDK_CFLAGS = -isystem $(SPDK)/include -Ibdev_cachessd
 spdk_libs = $(shell PKG_CONFIG_PATH=$(SPDK)/build/lib/pkgconfig pkg-config --libs $(1))
 # SPDK's modules register themselves, so nothing refers to them. Its .pc files omit libvfio-user.
 # Its own FTL is left out, since it uses the same names as ours.
@@ -118,6 +118,15 @@ $(BUILD)/lib/$(SONAME): $(call objects,$(LIB_SRCS)) lib/libcachessd.map
 
 $(BUILD)/lib/libcachessd.so: $(BUILD)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@
+
+# The bdev as one object, for other SPDK applications. Its inner names could collide with theirs.
+.PHONY: bdev
+bdev: $(BUILD)/bdev/bdev_cachessd.o library
+$(BUILD)/bdev/bdev_cachessd.o: $(call objects,$(call sources,bdev_cachessd))
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) -r -flinker-output=nolto-rel $^ -o $@
+	@objcopy --wildcard --keep-global-symbol='bdev_cachessd_*' $@
+	@cp bdev_cachessd/bdev_cachessd.h $(@D)
 
 # `cachessd fio` finds SPDK's fio plug-in here.
 $(BUILD)/lib/cachessd/spdk_bdev $(BUILD)/asan/lib/cachessd/spdk_bdev: $(BUILD)/spdk-dir
@@ -216,7 +225,7 @@ $(FUZZ_RUNS): %: $(BUILD)/fuzz/reader
 
 fuzz: $(FUZZ_RUNS)
 
-E2E_NEEDS := all $(BUILD)/asan/bin/cachessd $(BUILD)/asan/bin/cachessd_tgt \
+E2E_NEEDS := all bdev $(BUILD)/asan/bin/cachessd $(BUILD)/asan/bin/cachessd_tgt \
 	$(BUILD)/asan/bin/bdev_test $(BUILD)/asan/lib/cachessd/spdk_bdev $(BUILD)/packages/guest \
 	$(BUILD)/packages/lab
 

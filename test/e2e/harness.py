@@ -168,13 +168,13 @@ class Drive(Server):
 class Target(Server):
     """cachessd_tgt with nothing set up."""
 
-    def __init__(self, folder, *flags):
+    def __init__(self, folder, *flags, program=SANITIZED.parent / "cachessd_tgt"):
         folder.mkdir()
         self.rpc = folder / "rpc.sock"
         plain = ["--no-huge", "--no-pci", "-s", "1024", "--disable-cpumask-locks"]
         plain += ["--num-trace-entries", "0", "-r", self.rpc]
         environment = os.environ | {"RUNTIME_DIRECTORY": str(folder)}
-        self.start(folder, [SANITIZED.with_name("cachessd_tgt"), *plain, *flags], env=environment)
+        self.start(folder, [program, *plain, *flags], env=environment)
 
     def is_ready(self):
         try:
