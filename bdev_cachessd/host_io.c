@@ -35,6 +35,21 @@ struct nvme_status {
 #define GENERIC(code) ((struct nvme_status){SPDK_NVME_SCT_GENERIC, SPDK_NVME_SC_##code})
 #define MEDIA_ERROR(code) ((struct nvme_status){SPDK_NVME_SCT_MEDIA_ERROR, SPDK_NVME_SC_##code})
 
+/* It has no default, so that a new status does not compile until it is named here. */
+static struct nvme_status
+flash_status(enum cachessd_status status)
+{
+	switch (status) {
+	case CACHESSD_STATUS_UNRECOVERED_READ:
+		return MEDIA_ERROR(UNRECOVERED_READ_ERROR);
+	case CACHESSD_STATUS_WRITE_FAULT:
+		return MEDIA_ERROR(WRITE_FAULTS);
+	case CACHESSD_STATUS_OK: /* so it was check=on that failed */
+		break;
+	}
+	return GENERIC(INTERNAL_DEVICE_ERROR);
+}
+
 static struct nvme_status
 model_status(const struct cachessd_request *request)
 {
@@ -45,6 +60,8 @@ model_status(const struct cachessd_request *request)
 		return GENERIC(INVALID_NAMESPACE_OR_FORMAT);
 	case -ECANCELED:
 		return GENERIC(ABORTED_POWER_LOSS);
+	case -EIO:
+		return flash_status(request->drive_status);
 	default:
 		return GENERIC(INTERNAL_DEVICE_ERROR);
 	}

@@ -6,7 +6,9 @@
  */
 
 #include "../../bdev_cachessd/bdev_cachessd.h"
+#include "../../bdev_cachessd/namespace.h"
 #include "base/random.h"
+#include "failing_flash.h"
 #include "store_test.h"
 #include "ut.h"
 
@@ -366,6 +368,49 @@ what_the_model_refuses_touches_no_data(void)
 	refuse_past_the_end(QUICK "buffer.volatile=on");
 }
 
+static void
+fail_flash(void *status)
+{
+	const struct namespace_bdev *ns = spdk_bdev_get_by_name("ssd")->ctxt;
+
+	flash_fail(ns->controller->model, *(enum cachessd_status *)status);
+	step_done(NULL, 0);
+}
+
+static void
+set_flash_status(enum cachessd_status status)
+{
+	step(spdk_thread_get_app_thread(), fail_flash, &status);
+}
+
+/* The status is that of the flash, whatever the command: a write of part of a unit first reads. */
+static void
+a_status_of_the_flash_reaches_the_host(void)
+{
+	const int media = SPDK_NVME_SCT_MEDIA_ERROR;
+	struct io io;
+
+	open_drive(QUICK "buffer.size=0 check=off");
+	set_flash_status(CACHESSD_STATUS_UNRECOVERED_READ);
+	assert_fails(SPDK_BDEV_IO_TYPE_READ, 0, 4096, media, SPDK_NVME_SC_UNRECOVERED_READ_ERROR);
+	assert_fails(SPDK_BDEV_IO_TYPE_WRITE, 0, 512, media, SPDK_NVME_SC_UNRECOVERED_READ_ERROR);
+	set_flash_status(CACHESSD_STATUS_WRITE_FAULT);
+	assert_fails(SPDK_BDEV_IO_TYPE_WRITE, 0, 4096, media, SPDK_NVME_SC_WRITE_FAULTS);
+	close_drive();
+
+	open_drive(QUICK "buffer.volatile=on buffer.destage=on-demand check=off");
+	set_flash_status(CACHESSD_STATUS_UNRECOVERED_READ);
+	assert_fails(SPDK_BDEV_IO_TYPE_READ, 0, 4096, media, SPDK_NVME_SC_UNRECOVERED_READ_ERROR);
+	set_flash_status(CACHESSD_STATUS_WRITE_FAULT);
+	submit(&io, 0, SPDK_BDEV_IO_TYPE_WRITE, 0, 4096, g_data, NULL);
+	CU_ASSERT(finish(&io));
+	submit(&io, 0, SPDK_BDEV_IO_TYPE_FLUSH, 0, CAPACITY, NULL, NULL);
+	CU_ASSERT(!finish(&io));
+	UT_EQUAL(io.status_type, media);
+	UT_EQUAL(io.status_code, SPDK_NVME_SC_WRITE_FAULTS);
+	close_drive();
+}
+
 static int
 barren_init(void)
 {
@@ -457,6 +502,7 @@ run_tests(void *arg)
 			       UT_TEST(a_block_never_tears),
 			       UT_TEST(abort_fails_and_reset_drains),
 			       UT_TEST(what_the_model_refuses_touches_no_data),
+			       UT_TEST(a_status_of_the_flash_reaches_the_host),
 			       UT_TEST(a_base_that_gives_no_channel_is_refused),
 			       UT_TEST(a_failed_sync_sticks),
 			       UT_TEST(a_long_trim_takes_a_step_for_each_piece_of_data),
