@@ -144,10 +144,10 @@ $(BUILD)/lib/cachessd/fio_shim $(BUILD)/asan/lib/cachessd/fio_shim: $(FIO_SHIM_S
 		$(FIO_CFLAGS) $(LDFLAGS) -shared -fPIC -fvisibility=hidden $(FIO_SHIM_SRCS) -ldl -o $@
 
 # The CLI finds the lab and the examples here, as it does once installed.
-$(BUILD)/bin/cachessd: | $(BUILD)/share/cachessd
-$(BUILD)/asan/bin/cachessd: | $(BUILD)/asan/share/cachessd
-$(BUILD)/share/cachessd $(BUILD)/asan/share/cachessd:
-	@mkdir -p $@ && ln -sfr scripts/lab examples $@
+$(BUILD)/bin/cachessd: | $(BUILD)/share/cachessd/lab/main.py
+$(BUILD)/asan/bin/cachessd: | $(BUILD)/asan/share/cachessd/lab/main.py
+$(BUILD)/share/cachessd/lab/main.py $(BUILD)/asan/share/cachessd/lab/main.py: %/lab/main.py:
+	@mkdir -p $* && ln -sfr examples $* && ln -sfrT scripts/python $*/lab
 
 # The same two under ASan and UBSan, for the end-to-end tests.
 $(BUILD)/asan/bin/cachessd: $(call sanitized,$(CLI_SRCS) $(LIB_SRCS))

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* sweep, report and reproduce. They are written in Python, in scripts/lab, help and all. */
+/* sweep, report and reproduce. They are written in Python, in scripts/python, help and all. */
 
 #include "common/cli.h"
 

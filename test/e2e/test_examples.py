@@ -26,7 +26,9 @@ def examples(text):
         if language not in ("sh", "python") or re.fullmatch("not run: .+", marker):
             continue
         if language == "python":
-            body = f"PYTHONPATH=scripts/lab CACHESSD_CACHE=cache python3 -c {shlex.quote(body)}\n"
+            body = (
+                f"PYTHONPATH=scripts/python CACHESSD_CACHE=cache python3 -c {shlex.quote(body)}\n"
+            )
         assert marker in ("", "with a drive"), f"unknown marker: {marker}"
         body = "cachessd serve\n" * bool(marker) + textwrap.dedent(body).replace("\\\n", "")
         body = SERVE.sub(lambda m: f"in_{'back' if m[2] else 'fore'}ground {m[1]}", body)

@@ -15,7 +15,7 @@ from statistics import fmean
 import pytest
 from harness import CACHESSD, MIB, ROOT, run, sets
 
-sys.path.insert(0, str(ROOT / "scripts/lab"))
+sys.path.insert(0, str(ROOT / "scripts/python"))
 
 from cachessd_lab.reproduce import claims, library, originals, uppal2012  # noqa: E402
 from cachessd_lab.reproduce.measures import times  # noqa: E402

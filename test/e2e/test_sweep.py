@@ -348,6 +348,6 @@ assert sum(row["host.reads"] for row in good.series) == good["host.reads"] > 0
 assert good["config.buffer.replace"] == "lru" and "none.csv" in bad.error
 print(good.cached)
 """
-    environment = os.environ | {"PYTHONPATH": f"{ROOT}/scripts/lab", "CACHESSD_CACHE": "cache"}
+    environment = os.environ | {"PYTHONPATH": f"{ROOT}/scripts/python", "CACHESSD_CACHE": "cache"}
     for cached in ("False\n", "True\n"):
         assert run("/usr/bin/python3", "-c", script, env=environment).stdout == cached
