@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#ifndef TRACE_DIGITS_H
-#define TRACE_DIGITS_H
+#ifndef TRACE_COMMON_DIGITS_H
+#define TRACE_COMMON_DIGITS_H
 
 #include <endian.h>
 #include <stdint.h>

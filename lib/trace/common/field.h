@@ -2,8 +2,8 @@
 
 /* The fields of a line of text, and the numbers in them. */
 
-#ifndef TRACE_FIELD_H
-#define TRACE_FIELD_H
+#ifndef TRACE_COMMON_FIELD_H
+#define TRACE_COMMON_FIELD_H
 
 #include "base/util.h"
 

@@ -2,8 +2,8 @@
 
 /* Numbers pairs of 64-bit keys in order of first appearance. It grows; all zeros is empty. */
 
-#ifndef TRACE_INDEX_H
-#define TRACE_INDEX_H
+#ifndef TRACE_COMMON_INDEX_H
+#define TRACE_COMMON_INDEX_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -2,8 +2,8 @@
 
 /* What the native reader and the writers share. */
 
-#ifndef TRACE_RECORD_H
-#define TRACE_RECORD_H
+#ifndef TRACE_COMMON_RECORD_H
+#define TRACE_COMMON_RECORD_H
 
 #include "cachessd/trace.h"
 

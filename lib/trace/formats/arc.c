@@ -5,7 +5,8 @@
  * number that means nothing, and the request's own number. All are reads, and there are no times.
  */
 
-#include "trace/table/table.h"
+#include "trace/formats/formats.h"
+#include "trace/table/sample.h"
 
 #define NUMBER 3
 

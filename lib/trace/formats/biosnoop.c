@@ -6,7 +6,7 @@
  */
 
 #include "trace/formats/blk.h"
-#include "trace/reader/input.h"
+#include "trace/formats/formats.h"
 
 /* Places from T. */
 enum {

@@ -6,7 +6,8 @@
  * Bit 0 of the flags marks a write, and bit 2 a request that did not wait.
  */
 
-#include "trace/table/table.h"
+#include "trace/formats/formats.h"
+#include "trace/table/sample.h"
 
 #define SECTORS 1
 #define BYTES 2

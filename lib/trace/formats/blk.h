@@ -2,10 +2,10 @@
 
 /* What the formats that hold the events of Linux's block layer share. */
 
-#ifndef TRACE_BLK_H
-#define TRACE_BLK_H
+#ifndef TRACE_FORMATS_BLK_H
+#define TRACE_FORMATS_BLK_H
 
-#include "trace/reader/reader.h"
+#include "trace/reader/parser.h"
 
 /* Note that the start of the file has an event with this letter. */
 void blk_see_action(struct reader *reader, char action);

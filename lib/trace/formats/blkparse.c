@@ -6,8 +6,7 @@
  */
 
 #include "trace/formats/blk.h"
-#include "trace/reader/damage.h"
-#include "trace/reader/input.h"
+#include "trace/formats/formats.h"
 
 #include <string.h>
 #include <strings.h>

@@ -3,7 +3,7 @@
 /* blktrace's binary files: the kernel's struct blk_io_trace, in the traced machine's byte order. */
 
 #include "trace/formats/blk.h"
-#include "trace/reader/input.h"
+#include "trace/formats/formats.h"
 
 #include <byteswap.h>
 #include <linux/blktrace_api.h>

@@ -2,7 +2,8 @@
 
 /* The log of Sysinternals DiskMon: a row's number, its time, how long it took, and the request. */
 
-#include "trace/table/table.h"
+#include "trace/formats/formats.h"
+#include "trace/table/sample.h"
 
 #define NUMBER 0
 #define DURATION 2

@@ -7,8 +7,7 @@
  * milliseconds after the start.
  */
 
-#include "trace/reader/damage.h"
-#include "trace/reader/input.h"
+#include "trace/formats/formats.h"
 
 #define HEADER_LINES 20
 

@@ -5,7 +5,7 @@
  * "NANOSECONDS PID PROCESS SECTOR COUNT R|W MAJOR MINOR DIGEST". A process's name may hold spaces.
  */
 
-#include "trace/reader/input.h"
+#include "trace/formats/formats.h"
 
 enum {
 	TIME,

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The control records of the native format. Its requests are a table like any other. */
+/* Our own format: a table like any other, with control records in lines that start with "#!". */
 
-#include "trace/reader/input.h"
-#include "trace/table/table.h"
+#include "trace/formats/native.h"
+
+#include "cachessd/units.h"
+#include "trace/formats/formats.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -155,8 +157,8 @@ native_start(struct reader *reader)
 	return controls;
 }
 
-int
-native_control(struct reader *reader, struct line *line)
+static int
+parse_comment(struct reader *reader, struct line *line)
 {
 	struct reader_pass *pass = &reader->pass;
 	struct cachessd_record record;
@@ -187,3 +189,32 @@ native_control(struct reader *reader, struct line *line)
 	}
 	return reader_add(reader, &record);
 }
+
+static void
+guess(struct reader *reader)
+{
+	const struct cachessd_trace_options *options = reader->options;
+
+	if (!reader->pass.table.has_header && !reader->recording && options->format == NULL &&
+	    (options->time_unit_ns == 0 || options->offset_unit_bytes == 0)) {
+		reader_tell(
+			reader,
+			"without the native header, it is read as time,op,offset,length in units of "
+			"%s and %u B; --time-unit, --offset-unit and --columns change that",
+			cachessd_units_format(CACHESSD_UNITS_TIME, reader->time_unit).text,
+			(unsigned)reader->offset_unit);
+	}
+}
+
+const struct layout g_native_layout = {
+	.name = "native",
+	.columns = "time,op,offset,length,stream",
+	.header = "time_ns,op,offset,length,stream",
+	.time_unit = 1,
+	.offset_unit = 1,
+	.length_unit = 1,
+	.delimiter = ',',
+	.flags = LAYOUT_EXTRA_STREAM,
+	.guess = guess,
+	.parse_comment = parse_comment,
+};

@@ -2,8 +2,8 @@
 
 /* VMware's vscsiStats records, as in the CloudPhysics traces: little-endian, in microseconds. */
 
-#include "trace/reader/input.h"
-#include "trace/table/table.h"
+#include "trace/common/scsi.h"
+#include "trace/formats/formats.h"
 
 #include <string.h>
 
@@ -16,34 +16,6 @@ static const struct {
 	size_t version; /* the upper byte of that field */
 	size_t length;
 } g_versions[] = {[1] = {32, 12, 15, 4}, [2] = {40, 0, 3, 8}};
-
-bool
-scsi_op(unsigned code, enum cachessd_op *op)
-{
-	switch (code) {
-	case 0x08: /* READ(6), (10), (16) and (12) */
-	case 0x28:
-	case 0x88:
-	case 0xa8:
-		*op = CACHESSD_OP_READ;
-		return true;
-	case 0x0a: /* WRITE, and WRITE AND VERIFY */
-	case 0x2a:
-	case 0x8a:
-	case 0xaa:
-	case 0x2e:
-	case 0x8e:
-	case 0xae:
-		*op = CACHESSD_OP_WRITE;
-		return true;
-	case 0x35: /* SYNCHRONIZE CACHE */
-	case 0x91:
-		*op = CACHESSD_OP_FLUSH;
-		return true;
-	default:
-		return false;
-	}
-}
 
 static uint64_t
 little_endian(const char *bytes, size_t size)

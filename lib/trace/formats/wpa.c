@@ -6,7 +6,8 @@
  * does: 1,048,576 and 1.5, or 1.048.576 and 1,5, or with spaces or apostrophes between thousands.
  */
 
-#include "trace/table/table.h"
+#include "trace/formats/formats.h"
+#include "trace/table/columns.h"
 
 /* A time always has a fraction, so its last mark is the point. */
 static const char *

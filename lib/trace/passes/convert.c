@@ -54,7 +54,7 @@ put_native(void *arg, const struct cachessd_record *record, struct cachessd_erro
 	if (length == 0) {
 		return CACHESSD_FAIL(error, -EINVAL,
 				     "%s: line %" PRIu64 ": it does not make one line",
-				     converter->trace->info.name, record->line);
+				     converter->trace->combiner.info.name, record->line);
 	}
 	return commit(converter, at + length, error);
 }
@@ -68,7 +68,7 @@ put_kind(struct converter *converter, enum cachessd_record_kind kind, struct cac
 static int
 write_native(struct converter *converter, struct cachessd_error *error)
 {
-	const struct cachessd_trace_info *info = &converter->trace->info;
+	const struct cachessd_trace_info *info = &converter->trace->combiner.info;
 	int rc = info->exact ? put_kind(converter, CACHESSD_RECORD_RECORDING, error) : 0;
 
 	for (size_t i = 0; i < info->header_count && info->exact && rc == 0; i++) {
@@ -186,7 +186,7 @@ tell_losses(const struct converter *converter, const char *format)
 			   "%s counts in sectors: widened %" PRIu64 " request%s to whole ones",
 			   format, converter->rounded, plural(converter->rounded));
 	}
-	if (!trace->info.timed) {
+	if (!trace->combiner.info.timed) {
 		trace_tell(trace, "%s cannot say that a trace has no times; replay it with --qd",
 			   format);
 	}

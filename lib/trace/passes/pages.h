@@ -5,8 +5,8 @@
  * history share a cell, so memory and time follow the number of requests and not their size.
  */
 
-#ifndef TRACE_PAGES_H
-#define TRACE_PAGES_H
+#ifndef TRACE_PASSES_PAGES_H
+#define TRACE_PASSES_PAGES_H
 
 #include "trace/common/index.h"
 

@@ -61,7 +61,7 @@ count_request(void *arg, const struct cachessd_record *record, struct cachessd_e
 	if (index_add(&tally->devices, record->device, 0) < 0 ||
 	    (transfer && touch_pages(tally, record) != 0)) {
 		return CACHESSD_FAIL(error, -ENOMEM,
-				     "out of memory; a larger --page-size takes less");
+				     "out of memory; take a part of the trace with --limit");
 	}
 	return 0;
 }
@@ -149,7 +149,7 @@ cachessd_trace_stat(struct cachessd_trace *trace, uint32_t page_bytes,
 	tally->page_bytes = page_bytes;
 	rc = trace_each(trace, count_request, tally, error);
 	if (rc == 0) {
-		write_tally(tally, trace->info.format, writer);
+		write_tally(tally, trace->combiner.info.format, writer);
 	}
 	index_fini(&tally->devices);
 	pages_fini(&tally->pages);

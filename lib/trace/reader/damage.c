@@ -3,6 +3,7 @@
 #include "trace/reader/damage.h"
 
 #include "trace/reader/input.h"
+#include "trace/reader/report.h"
 
 #include <inttypes.h>
 

@@ -2,10 +2,10 @@
 
 /* What a reader makes of lines that it cannot use, and of a last line that may be cut short. */
 
-#ifndef TRACE_DAMAGE_H
-#define TRACE_DAMAGE_H
+#ifndef TRACE_READER_DAMAGE_H
+#define TRACE_READER_DAMAGE_H
 
-#include "trace/reader/reader.h"
+#include "trace/reader/state.h"
 
 /* reader->error has a bad line. Returns 0 if it is skipped, or else an error, with advice. */
 int damage_skip(struct reader *reader);

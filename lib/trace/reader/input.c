@@ -2,6 +2,7 @@
 
 #include "trace/reader/input.h"
 
+#include "trace/reader/report.h"
 #include "trace/source/utf16.h"
 
 #include <stdlib.h>

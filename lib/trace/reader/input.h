@@ -2,10 +2,10 @@
 
 /* A reader's buffer, as lines or as bytes. Errors go to reader->error. */
 
-#ifndef TRACE_INPUT_H
-#define TRACE_INPUT_H
+#ifndef TRACE_READER_INPUT_H
+#define TRACE_READER_INPUT_H
 
-#include "trace/reader/reader.h"
+#include "trace/reader/state.h"
 
 /* Fill the buffer from the start of the file. Returns 0 or an error. */
 int input_begin(struct reader *reader);

@@ -11,6 +11,7 @@
 #include "trace/reader/order.h"
 
 #include "trace/reader/damage.h"
+#include "trace/reader/report.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,10 +2,10 @@
 
 /* Puts a reader's records in order of time, and finds the times that cannot be right. */
 
-#ifndef TRACE_ORDER_H
-#define TRACE_ORDER_H
+#ifndef TRACE_READER_ORDER_H
+#define TRACE_READER_ORDER_H
 
-#include "trace/reader/reader.h"
+#include "trace/reader/state.h"
 
 #define NS_PER_HOUR (3600 * NS_PER_S)
 

@@ -5,8 +5,8 @@
  * zip archive. Messages here leave the file unnamed.
  */
 
-#ifndef TRACE_SOURCE_H
-#define TRACE_SOURCE_H
+#ifndef TRACE_SOURCE_SOURCE_H
+#define TRACE_SOURCE_SOURCE_H
 
 #include "cachessd/error.h"
 

@@ -2,8 +2,8 @@
 
 /* Takes one wrapping off a stream of bytes: any compression, and any tar or zip inside that. */
 
-#ifndef TRACE_UNPACK_H
-#define TRACE_UNPACK_H
+#ifndef TRACE_SOURCE_UNPACK_H
+#define TRACE_SOURCE_UNPACK_H
 
 #include "base/util.h"
 #include "cachessd/error.h"

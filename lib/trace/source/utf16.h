@@ -2,8 +2,8 @@
 
 /* A source's UTF-16 text, as UTF-8. */
 
-#ifndef TRACE_UTF16_H
-#define TRACE_UTF16_H
+#ifndef TRACE_SOURCE_UTF16_H
+#define TRACE_SOURCE_UTF16_H
 
 #include "trace/source/source.h"
 

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Which column of a table holds what: the lists of --columns and --ops, and the names in a header.
- */
-
-#include "trace/table/table.h"
+#include "trace/table/columns.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -272,8 +269,8 @@ columns_adopt(const struct wishes *wishes, const struct field *row, unsigned cou
 	}
 	if (any) {
 		memcpy(table->column, column, sizeof(column));
-		/* A native row may have a stream that the header leaves out. */
-		if (table->layout->flags & LAYOUT_CONTROLS && column[ROLE_STREAM] == NO_COLUMN) {
+		if (table->layout->flags & LAYOUT_EXTRA_STREAM &&
+		    column[ROLE_STREAM] == NO_COLUMN) {
 			table->column[ROLE_STREAM] = (uint8_t)count++;
 		}
 		table->max_fields = (uint8_t)count;

@@ -2,8 +2,11 @@
 
 /* Finds a table's layout by trying each, with each delimiter, on the first rows. */
 
-#include "trace/reader/input.h"
-#include "trace/table/table.h"
+#include "trace/table/detect.h"
+
+#include "trace/table/columns.h"
+#include "trace/table/row.h"
+#include "trace/table/sample.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -31,46 +34,6 @@ struct trial {
 	int points[POINT_COUNT];
 };
 
-static unsigned
-sample_row(const struct reader *reader, char **cursor, char delimiter, struct line *line,
-	   struct field *fields)
-{
-	unsigned count = 0;
-
-	while (count == 0 && input_sample(reader, cursor, line)) {
-		count = is_comment(line->text, line->end) ? 0
-							  : split_fields(line, delimiter, fields);
-	}
-	return count;
-}
-
-unsigned
-table_sample(const struct reader *reader, char **cursor, char delimiter, struct field *fields)
-{
-	struct line line;
-
-	return sample_row(reader, cursor, delimiter, &line, fields);
-}
-
-bool
-table_mostly(const struct reader *reader,
-	     bool (*test)(const struct field *row, const struct field *before))
-{
-	const struct table *table = &reader->pass.table;
-	struct field rows[2][MAX_FIELDS];
-	char *cursor = reader->pass.at;
-	unsigned seen = 0, passed = 0, count;
-
-	while (seen < TRIAL_ROWS &&
-	       (count = table_sample(reader, &cursor, table->delimiter, rows[seen % 2])) > 0) {
-		if (count >= table->min_fields && !table_is_title(table, rows[seen % 2], count)) {
-			passed += test(rows[seen % 2], seen > 0 ? rows[(seen - 1) % 2] : NULL);
-			seen++;
-		}
-	}
-	return seen > 0 && passed * 10 >= seen * 9;
-}
-
 /* Look through the rows above the requests. False if they rule the layout out. */
 static bool
 read_titles(struct reader *reader, const struct wishes *wishes, bool forced)
@@ -82,7 +45,7 @@ read_titles(struct reader *reader, const struct wishes *wishes, bool forced)
 	struct line line;
 
 	for (int i = 0; i < TITLE_ROWS && !table->has_header; i++) {
-		unsigned count = sample_row(reader, &cursor, table->delimiter, &line, row);
+		unsigned count = table_sample_line(reader, &cursor, table->delimiter, &line, row);
 
 		if (count == 0) {
 			break;
@@ -261,26 +224,39 @@ refuse_file(struct reader *reader)
 	return -EINVAL;
 }
 
+/* Set the units of the table that was chosen, and say what is a guess. */
+static void
+choose_units(struct reader *reader)
+{
+	struct table *table = &reader->pass.table;
+	const struct layout *layout = table->layout;
+	const struct cachessd_trace_options *options = reader->options;
+
+	/* A flag beats a header, and that beats the layout. */
+	reader_set_units(reader, columns_unit(table, ROLE_TIME) ?: layout->time_unit,
+			 layout->offset_unit, layout->length_unit);
+	if (options->offset_unit_bytes == 0) {
+		reader->offset_unit = columns_unit(table, ROLE_OFFSET) ?: reader->offset_unit;
+	}
+	if (options->length_unit_bytes == 0) {
+		reader->length_unit = columns_unit(table, ROLE_LENGTH) ?: reader->length_unit;
+	}
+	table->fractions = reader->time_unit > 1 || options->time_unit_ns != 0;
+	if (layout->guess != NULL) {
+		layout->guess(reader);
+	}
+}
+
 int
-table_start(struct reader *reader, bool forced)
+table_detect(struct reader *reader, const struct layout *const *layouts, const char *name)
 {
 	const struct cachessd_trace_options *options = reader->options;
-	const char *name = options->columns != NULL ? "csv" : options->format;
 	struct table *table = &reader->pass.table;
 	struct trial best = {0};
 	int rc = 0;
 
-	if (options->columns != NULL && options->format != NULL &&
-	    strcasecmp(options->format, "csv") != 0) {
-		return CACHESSD_FAIL(&reader->error, -EINVAL,
-				     "--columns describes a format of its own; leave out --format");
-	}
-	if (name == NULL || strcasecmp(name, "native") == 0) {
-		rc = native_start(reader);
-		name = rc > 0 ? "native" : name;
-	}
-	for (size_t i = 0; g_layouts[i] != NULL && rc >= 0; i++) {
-		const struct layout *layout = g_layouts[i];
+	for (size_t i = 0; layouts[i] != NULL && rc == 0; i++) {
+		const struct layout *layout = layouts[i];
 
 		if (name != NULL ? strcasecmp(name, layout->name) == 0 : layout->columns != NULL) {
 			rc = try_layout(reader, layout, name != NULL, &best);
@@ -300,7 +276,7 @@ table_start(struct reader *reader, bool forced)
 	reader->format_name = table->layout->name;
 	reader->timed &= table->column[ROLE_TIME] != NO_COLUMN;
 
-	layout_choose_units(reader);
+	choose_units(reader);
 	/* The quick way would take a constant op for one of the spellings of --ops. */
 	table->plain = table->hex == 0 && table->layout->parse_number == NULL &&
 		       (table->column[ROLE_OP] != NO_COLUMN || options->ops == NULL);

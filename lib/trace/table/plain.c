@@ -3,13 +3,15 @@
 /*
  * The quick way through a table. Nearly every row is plain: printable ASCII, with no empty field,
  * no quote before one and no blank in or around one. Such rows go straight to the end of the ring
- * while they are sound and in order. The first that is not is left to table.c, which would have
+ * while they are sound and in order. The first that is not is left to row.c, which would have
  * read the others alike, so nothing depends on how far this gets.
  */
 
+#include "trace/table/plain.h"
+
 #include "trace/common/digits.h"
 #include "trace/reader/order.h"
-#include "trace/table/table.h"
+#include "trace/table/row.h"
 
 #define NOT_WHOLE UINT64_MAX
 

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The rows of a table, as requests. */
+#include "trace/table/row.h"
 
-#include "trace/table/table.h"
-
-#include "trace/reader/damage.h"
+#include "trace/common/scsi.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -321,8 +319,8 @@ role_at(const struct table *table, unsigned column)
 	return role;
 }
 
-static int
-parse_line(struct reader *reader, struct line *line)
+int
+table_parse_line(struct reader *reader, struct line *line)
 {
 	struct reader_pass *pass = &reader->pass;
 	const struct table *table = &pass->table;
@@ -333,7 +331,9 @@ parse_line(struct reader *reader, struct line *line)
 	int rc = 0;
 
 	if (unlikely(*line->text == '#') && is_comment(line->text, line->end)) {
-		return table->layout->flags & LAYOUT_CONTROLS ? native_control(reader, line) : 0;
+		return table->layout->parse_comment != NULL
+			       ? table->layout->parse_comment(reader, line)
+			       : 0;
 	}
 	if (unlikely(reader->recording && (pass->ended || pass->unfinished))) {
 		/* A recorder that is killed may leave part of a line, with part of a number. */
@@ -364,6 +364,3 @@ parse_line(struct reader *reader, struct line *line)
 	}
 	return rc != 0 ? rc : reader_add(reader, &record);
 }
-
-const struct format g_table_format = {"csv", .start = table_start, .parse_line = parse_line,
-				      .parse_ahead = table_parse_ahead};
