@@ -206,7 +206,7 @@ unit: $(UNIT_RUNS)
 
 FUZZ ?= -runs=1500 -seed=1
 FUZZ_RUNS := $(addprefix fuzz/,any $(sort $(basename $(notdir $(wildcard test/fuzz/seeds/*)))))
-FUZZ_SRCS := test/fuzz/reader.c $(filter-out %/stat.c,$(call sources,lib/base lib/trace))
+FUZZ_SRCS := test/fuzz/reader.c $(call sources,lib/base lib/trace)
 .PHONY: fuzz $(FUZZ_RUNS)
 
 $(BUILD)/fuzz/obj/%.o: %.c Makefile | $(BUILD)/packages/cli $(BUILD)/packages/test
