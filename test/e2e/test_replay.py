@@ -186,7 +186,8 @@ def test_opt_gets_the_hits_of_beladys_algorithm(warmup):
             held.remove(max(held, key=(played[i:] + sorted(held)).index))
         held.add(page)
     text = HEADER + "".join(f"{i * 10**7},W,{page * 4096},4096\n" for i, page in enumerate(pages))
-    flags = [*SMALL, *sets("buffer.size=64KiB"), "--scheme", "opt", "--warmup", warmup]
+    flags = [*SMALL, *sets("buffer.size=64KiB buffer.destage=on-demand"), "--scheme", "opt"]
+    flags += ["--warmup", warmup]
     assert cachessd_json("replay", "-", *flags, input=text)["buffer"]["write_hits"] == hits
 
 
