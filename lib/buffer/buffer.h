@@ -191,6 +191,9 @@ struct buffer {
 	const uint64_t *host_bandwidth; /* the device's setting */
 	uint64_t seed;
 
+	/* The namespace that a unit is in, for its write to flash. NULL if there are none. */
+	uint32_t (*namespace_of)(const struct buffer *buffer, uint32_t unit);
+
 	struct cachessd_observer observer;
 	struct check *check; /* NULL unless check=on */
 	struct cachessd_error *failure;

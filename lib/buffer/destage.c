@@ -42,12 +42,16 @@ destage_create(struct buffer *buffer, uint32_t unit, uint64_t valid, const uint3
 	if (fresh != CACHESSD_NONE) {
 		destage->index = fresh;
 		destage->buffer = buffer;
+		destage->io.nsid = 0;
 		destage->io.tags = buffer->check == NULL ? NULL : check_destage_tags(destage);
 	}
 	destage->serial = buffer->destage_serial++;
 	destage->valid = valid;
 	destage->unit = destage->io.unit = unit;
 	destage->slot = destage->io.channel = destage->io.die = CACHESSD_NONE;
+	if (unlikely(buffer->namespace_of != NULL)) {
+		destage->io.nsid = buffer->namespace_of(buffer, unit);
+	}
 	destage->phase = DESTAGE_WAITING;
 	destage->hold = DESTAGE_HOLDS_NOTHING;
 	destage->bypass = destage->urgent = destage->io.superseded = false;

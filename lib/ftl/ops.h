@@ -44,7 +44,7 @@ struct ftl_io {
 	uint32_t unit;
 
 	/* The rest is for writes. */
-	uint32_t nsid;
+	uint32_t nsid;	  /* the namespace that the unit is in, or 0 for none */
 	uint32_t channel; /* where to put it if there is room there, or CACHESSD_NONE */
 	uint32_t die;	  /* likewise */
 	uint16_t handle;  /* data of different placement handles is kept in different blocks */

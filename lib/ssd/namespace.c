@@ -12,6 +12,23 @@ namespaces_init(struct cachessd_device *device)
 	device->direct_bytes = device->info.capacity_bytes;
 }
 
+/* Or 0, for a unit beyond the last. */
+static uint32_t
+namespace_of(const struct buffer *buffer, uint32_t unit)
+{
+	const struct cachessd_device *device = CONTAINER_OF(buffer, struct cachessd_device, buffer);
+	uint64_t offset = (uint64_t)unit * device->info.unit_bytes;
+
+	for (uint32_t nsid = 1; nsid <= device->namespace_count; nsid++) {
+		const struct cachessd_namespace *space = &device->namespaces[nsid];
+
+		if (offset < space->start_bytes + space->capacity_bytes) {
+			return nsid;
+		}
+	}
+	return 0;
+}
+
 int
 cachessd_device_add_namespace(struct cachessd_device *device, uint64_t capacity_bytes,
 			      uint32_t *nsid, struct cachessd_error *error)
@@ -45,6 +62,7 @@ cachessd_device_add_namespace(struct cachessd_device *device, uint64_t capacity_
 	device->namespaces[*nsid] = (struct cachessd_namespace){start, capacity_bytes};
 	device->direct_bytes = 0;
 	device->amends_requests = true;
+	device->buffer.namespace_of = namespace_of;
 	return 0;
 }
 

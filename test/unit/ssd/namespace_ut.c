@@ -3,6 +3,7 @@
 #include "cachessd/namespace.h"
 #include "cachessd/power.h"
 #include "drive.h"
+#include "ssd/device.h"
 
 #include <errno.h>
 
@@ -89,6 +90,38 @@ they_wait_for_the_same_dies(void)
 	submit(device, &first, 1, CACHESSD_OP_READ, 0, DRIVE_UNIT);
 	submit(device, &second, 2, CACHESSD_OP_READ, 0, DRIVE_UNIT);
 	UT_EQUAL(drive_wait(device, &second), 2 * (DRIVE_READ_NS + DRIVE_TRANSFER_NS));
+	drive_close(device);
+}
+
+static const struct ftl_ops *g_real_ops;
+static uint32_t g_writes[4]; /* by nsid */
+
+static void
+count_write(struct ftl *ftl, struct ftl_io *io, enum ftl_priority priority)
+{
+	UT_REQUIRE(io->nsid < COUNT_OF(g_writes));
+	g_writes[io->nsid]++;
+	g_real_ops->write(ftl, io, priority);
+}
+
+static void
+a_write_to_flash_carries_its_namespace(void)
+{
+	struct cachessd_device *device = divided_drive("buffer.size=8k");
+	struct ftl_ops counting = *device->ftl->ops;
+
+	g_real_ops = device->ftl->ops;
+	counting.write = count_write;
+	device->ftl->ops = &counting;
+	run(device, 1, CACHESSD_OP_WRITE, MiB - DRIVE_UNIT, DRIVE_UNIT);
+	run(device, 2, CACHESSD_OP_WRITE, 0, 2 * DRIVE_UNIT);
+	/* Three units at the end of the last namespace, and four beyond it. */
+	run(device, 0, CACHESSD_OP_WRITE, 4 * MiB - 3 * DRIVE_UNIT, 7 * DRIVE_UNIT);
+	cachessd_device_drain(device, cachessd_device_now(device));
+	UT_EQUAL(g_writes[1], 1);
+	UT_EQUAL(g_writes[2], 2);
+	UT_EQUAL(g_writes[3], 3);
+	UT_EQUAL(g_writes[0], 4);
 	drive_close(device);
 }
 
@@ -192,6 +225,7 @@ one_that_cannot_be_added_says_why(void)
 }
 
 UT_MAIN(UT_TEST(one_offset_is_another_unit_in_each), UT_TEST(a_trim_of_one_leaves_its_neighbours),
-	UT_TEST(they_wait_for_the_same_dies), UT_TEST(validate_foretells_what_submit_does),
+	UT_TEST(they_wait_for_the_same_dies), UT_TEST(a_write_to_flash_carries_its_namespace),
+	UT_TEST(validate_foretells_what_submit_does),
 	UT_TEST(offsets_come_back_from_the_queue_and_from_a_power_cut),
 	UT_TEST(a_plain_drive_does_not_read_nsid), UT_TEST(one_that_cannot_be_added_says_why))
