@@ -2,6 +2,8 @@
 
 #include "base/event.h"
 
+#include "base/heap.h"
+
 #include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -31,25 +33,20 @@ runs_before(const struct event *a, const struct event *b)
 	       ((unsigned __int128)b->time_ns << 64 | b->sequence);
 }
 
+static inline bool
+entry_runs_before(const void *queue, const void *a, const void *b)
+{
+	return runs_before(*(struct event *const *)a, *(struct event *const *)b);
+}
+
+static const struct heap_kind g_event_heap = {sizeof(struct event *), entry_runs_before};
+
 /* Fill the hole at `at` in the heap with `event`. */
 static void
 heap_place(struct event_queue *queue, uint32_t at, struct event *event)
 {
-	struct event **heap = queue->heap;
-
-	for (; at > 0 && runs_before(event, heap[(at - 1) / 2]); at = (at - 1) / 2) {
-		heap[at] = heap[(at - 1) / 2];
-	}
-	for (uint32_t child = 2 * at + 1; child < queue->heap_count; child = 2 * at + 1) {
-		child += child + 1 < queue->heap_count && runs_before(heap[child + 1], heap[child]);
-		if (!runs_before(heap[child], event)) {
-			break;
-		}
-		heap[at] = heap[child];
-		at = child;
-	}
-	heap[at] = event;
-	queue->heap_ns = heap[0]->time_ns;
+	heap_settle(&g_event_heap, queue, queue->heap, queue->heap_count, at, &event);
+	queue->heap_ns = queue->heap[0]->time_ns;
 }
 
 NOINLINE void

@@ -2,6 +2,8 @@
 
 #include "ftl/common/blocks.h"
 
+#include "base/heap.h"
+
 #include <assert.h>
 #include <stdlib.h>
 
@@ -17,25 +19,19 @@ used_before(const struct ftl_tables *tables, uint32_t a, uint32_t b)
 	return x->stamp < y->stamp;
 }
 
+static inline bool
+entry_used_before(const void *tables, const void *a, const void *b)
+{
+	return used_before(tables, *(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static const struct heap_kind g_free_heap = {sizeof(uint32_t), entry_used_before};
+
 /* Fill the hole at `at` in the heap of free blocks with `block`. */
 static void
 free_heap_place(struct ftl_plane *plane, uint32_t at, uint32_t block)
 {
-	uint32_t *heap = plane->free;
-
-	for (; at > 0 && used_before(plane->tables, block, heap[(at - 1) / 2]); at = (at - 1) / 2) {
-		heap[at] = heap[(at - 1) / 2];
-	}
-	for (uint32_t child = 2 * at + 1; child < plane->free_count; child = 2 * at + 1) {
-		child += child + 1 < plane->free_count &&
-			 used_before(plane->tables, heap[child + 1], heap[child]);
-		if (!used_before(plane->tables, heap[child], block)) {
-			break;
-		}
-		heap[at] = heap[child];
-		at = child;
-	}
-	heap[at] = block;
+	heap_settle(&g_free_heap, plane->tables, plane->free, plane->free_count, at, &block);
 }
 
 static uint32_t

@@ -10,6 +10,7 @@
  * labels the least recently used goes first.
  */
 
+#include "base/heap.h"
 #include "cachessd/policy.h"
 
 #include <errno.h>
@@ -50,35 +51,29 @@ opt_init(void *self, const struct cachessd_view *view, struct cachessd_error *er
 }
 
 static inline bool
-goes_before(const struct node *a, const struct node *b)
+goes_before(const void *opt, const void *left, const void *right)
 {
+	const struct node *a = left, *b = right;
+
 	return a->next != b->next ? a->next > b->next : a->last < b->last;
 }
 
 static inline void
-put(struct opt *opt, uint32_t position, struct node node)
+note_position(void *self, const void *item, uint32_t position)
 {
-	opt->heap[position] = node;
-	opt->positions[node.slot] = position;
+	struct opt *opt = self;
+	const struct node *node = item;
+
+	opt->positions[node->slot] = position;
 }
+
+static const struct heap_kind g_node_heap = {sizeof(struct node), goes_before, note_position};
 
 /* Put `node` in place of the one at `at`, and move it up or down to where it belongs. */
 static void
 settle(struct opt *opt, uint32_t at, struct node node)
 {
-	const struct node *heap = opt->heap;
-
-	for (; at > 0 && goes_before(&node, &heap[(at - 1) / 2]); at = (at - 1) / 2) {
-		put(opt, at, heap[(at - 1) / 2]);
-	}
-	for (uint32_t child; (child = 2 * at + 1) < opt->count; at = child) {
-		child += child + 1 < opt->count && goes_before(&heap[child + 1], &heap[child]);
-		if (!goes_before(&heap[child], &node)) {
-			break;
-		}
-		put(opt, at, heap[child]);
-	}
-	put(opt, at, node);
+	heap_settle(&g_node_heap, opt, opt->heap, opt->count, at, &node);
 }
 
 static inline uint64_t
