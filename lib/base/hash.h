@@ -45,7 +45,7 @@ hash_home(const struct hash *hash, uint32_t tag)
 
 /* Warm the CPU's caches for a use of `key`. */
 static inline void
-hash_expect(const struct hash *hash, uint32_t key)
+hash_warm(const struct hash *hash, uint32_t key)
 {
 	cache_warm(&hash->entries[hash_home(hash, key + 1)]);
 }

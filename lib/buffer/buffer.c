@@ -133,10 +133,10 @@ buffer_fail(struct buffer *buffer, const char *format, ...)
 }
 
 void
-buffer_expect(const struct buffer *buffer, uint32_t unit)
+buffer_warm(const struct buffer *buffer, uint32_t unit)
 {
 	cache_warm(bits_of(buffer, unit));
-	hash_expect(&buffer->slot_of.cells, unit);
+	hash_warm(&buffer->slot_of.cells, unit);
 	buffer->ftl->ops->warm(buffer->ftl, unit);
 }
 

@@ -245,7 +245,7 @@ bool buffer_drained(const struct buffer *buffer, uint64_t barrier);
 void buffer_shut_down(struct buffer *buffer);
 
 /* Warm the CPU's caches for an access to `unit`. */
-void buffer_expect(const struct buffer *buffer, uint32_t unit);
+void buffer_warm(const struct buffer *buffer, uint32_t unit);
 
 uint32_t buffer_prefetch_quota(const struct buffer *buffer);
 uint64_t policy_metadata_bytes(const struct policy *policy);

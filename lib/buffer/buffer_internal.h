@@ -332,7 +332,7 @@ void thrash_note_eviction(struct buffer *buffer, uint32_t unit, bool was_hit);
 void thrash_note_departure(struct buffer *buffer, uint32_t unit);
 
 /* Warm the CPU's caches for that. */
-void thrash_expect_departure(const struct buffer *buffer, uint32_t unit);
+void thrash_warm_departure(const struct buffer *buffer, uint32_t unit);
 
 void thrash_note_arrival(struct buffer *buffer, uint32_t unit);
 

@@ -82,7 +82,7 @@ slot_end_prefetch(struct buffer *buffer, uint32_t slot)
  * its block, each two turns later, since turns often come in pairs.
  */
 static inline void
-expect_cleaning(const struct buffer *buffer)
+warm_cleaning(const struct buffer *buffer)
 {
 	const struct cachessd_link *links = buffer->links;
 
@@ -100,10 +100,10 @@ expect_cleaning(const struct buffer *buffer)
 
 /* The same for evicting `slot` and its successor. */
 static inline void
-expect_eviction(const struct buffer *buffer, const struct slot *slot)
+warm_eviction(const struct buffer *buffer, const struct slot *slot)
 {
 	if (slot->unit != CACHESSD_NONE) {
-		thrash_expect_departure(buffer, slot->unit);
+		thrash_warm_departure(buffer, slot->unit);
 	}
 	cache_warm(&buffer->slots[slot->successor]);
 	cache_warm(&buffer->links[slot->successor]);
@@ -114,7 +114,7 @@ mark_clean(struct buffer *buffer, uint32_t slot)
 {
 	buffer->slots[slot].dirty = 0;
 	cachessd_list_remove(&buffer->dirty, buffer->links, slot);
-	expect_cleaning(buffer);
+	warm_cleaning(buffer);
 }
 
 NOINLINE FLATTEN struct destage *
@@ -150,7 +150,7 @@ slot_drop(struct buffer *buffer, uint32_t index, enum cachessd_reason reason, ui
 	if (reason == CACHESSD_REASON_EVICTED) {
 		buffer->stats.evictions++;
 		buffer->evictions++;
-		expect_eviction(buffer, &buffer->slots[slot->successor]);
+		warm_eviction(buffer, &buffer->slots[slot->successor]);
 		thrash_note_eviction(buffer, slot->unit, slot->flags & SLOT_HIT);
 		if (slot->dirty != 0) {
 			struct destage *destage = destage_from_slot(buffer, index);

@@ -25,7 +25,7 @@ window_of(const struct buffer *buffer, uint32_t unit)
 }
 
 void
-thrash_expect_departure(const struct buffer *buffer, uint32_t unit)
+thrash_warm_departure(const struct buffer *buffer, uint32_t unit)
 {
 	cache_warm(window_of(buffer, unit));
 	cache_warm(window_of(buffer, unit) + 1);

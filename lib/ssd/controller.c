@@ -381,6 +381,6 @@ void
 cachessd_device_expect(const struct cachessd_device *device, uint64_t offset)
 {
 	if (offset < device->info.capacity_bytes) {
-		buffer_expect(&device->buffer, (uint32_t)(offset >> device->buffer.unit_shift));
+		buffer_warm(&device->buffer, (uint32_t)(offset >> device->buffer.unit_shift));
 	}
 }

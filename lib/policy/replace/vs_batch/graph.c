@@ -281,7 +281,7 @@ vs_graph_remove(struct vs_graph *graph, uint32_t slot, uint32_t unit)
 }
 
 static inline void
-expect_bytes(const void *start, size_t size)
+warm_bytes(const void *start, size_t size)
 {
 	for (size_t at = 0; at < size; at += CACHE_LINE) {
 		cache_warm((const char *)start + at);
@@ -289,18 +289,18 @@ expect_bytes(const void *start, size_t size)
 }
 
 void
-vs_graph_expect_unit(const struct vs_graph *graph, uint32_t unit)
+vs_graph_warm_unit(const struct vs_graph *graph, uint32_t unit)
 {
-	expect_bytes(&graph->leaves[vs_directory_floor(&graph->directory, unit / GROUP_UNITS)],
-		     offsetof(struct vs_leaf, frozen));
+	warm_bytes(&graph->leaves[vs_directory_floor(&graph->directory, unit / GROUP_UNITS)],
+		   offsetof(struct vs_leaf, frozen));
 }
 
 void
-vs_graph_expect_victims(const struct vs_graph *graph, uint32_t slot, uint32_t next)
+vs_graph_warm_victims(const struct vs_graph *graph, uint32_t slot, uint32_t next)
 {
 	const struct vs_node *node = &graph->nodes[slot];
 
-	expect_bytes(&graph->leaves[node->leaf], offsetof(struct vs_leaf, frozen));
+	warm_bytes(&graph->leaves[node->leaf], offsetof(struct vs_leaf, frozen));
 	if (node->place != CACHESSD_NONE) {
 		const struct vs_leaf *leaf = &graph->leaves[node->place / LEAF_UNITS];
 

@@ -73,10 +73,10 @@ void vs_graph_insert(struct vs_graph *graph, uint32_t slot, uint32_t unit, uint3
 void vs_graph_remove(struct vs_graph *graph, uint32_t slot, uint32_t unit);
 
 /* Warm the CPU's caches for an insert of `unit`. */
-void vs_graph_expect_unit(const struct vs_graph *graph, uint32_t unit);
+void vs_graph_warm_unit(const struct vs_graph *graph, uint32_t unit);
 
 /* The same for the row and removal of `slot`, and a turn later of `next`. */
-void vs_graph_expect_victims(const struct vs_graph *graph, uint32_t slot, uint32_t next);
+void vs_graph_warm_victims(const struct vs_graph *graph, uint32_t slot, uint32_t next);
 
 /* Count an access, for the next rebuild. */
 void vs_graph_count(struct vs_graph *graph, uint32_t slot);

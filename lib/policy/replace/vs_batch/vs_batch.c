@@ -363,14 +363,14 @@ largest_batch(enum batch_limit limit, uint32_t idle)
 
 /* Warm the CPU's caches for the next eviction. */
 static inline void
-expect_victims(struct vs_batch *vs)
+warm_victims(struct vs_batch *vs)
 {
 	const struct cachessd_list *list = list_at(vs, EVICTION);
 
 	if (list->count >= 2) {
 		uint32_t next = vs->links[list->head].next;
 
-		vs_graph_expect_victims(&vs->graph, list->head, next);
+		vs_graph_warm_victims(&vs->graph, list->head, next);
 		cache_warm(&vs->links[next]);
 	}
 }
@@ -385,7 +385,7 @@ vs_batch_evict(void *self, const struct cachessd_access *access)
 	if (unlikely(!vs->started)) {
 		rebuild(vs);
 	}
-	vs_graph_expect_unit(&vs->graph, access->unit);
+	vs_graph_warm_unit(&vs->graph, access->unit);
 	batch[0] = list_at(vs, EVICTION)->head;
 	if (vs->plus) {
 		size = find_companions(vs, batch);
@@ -405,7 +405,7 @@ vs_batch_evict(void *self, const struct cachessd_access *access)
 		cachessd_evict(vs->view, batch[i], channel);
 	}
 
-	expect_victims(vs);
+	warm_victims(vs);
 	vs->batches++;
 	vs->batch_units += size;
 	vs->max_batch = MAX(vs->max_batch, size);
