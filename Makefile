@@ -273,7 +273,16 @@ $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SPDK_SRCS) $(FIO_SHIM_SRCS)): $(BUILD)/spdk-
 $(FIO_SHIM_SRCS:%.c=$(BUILD)/tidy/%.ok): private EXTRA = $(FIO_CFLAGS)
 $(SPDK_SRCS:%.c=$(BUILD)/tidy/%.ok): private EXTRA = $(SPDK_CFLAGS)
 
-lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES))) $(BUILD)/packages/lint
+# Both hold the tree to the layout: what a folder may include, and that calls form no circle.
+.PHONY: lint-includes lint-calls
+lint-includes: | $(BUILD)/packages/lint
+	@/usr/bin/python3 scripts/layout.py $(filter-out test/%,$(C_FILES))
+
+lint-calls: $(call objects,$(LIB_SRCS) $(CLI_SRCS) $(TGT_SRCS)) | $(BUILD)/packages/lint
+	@/usr/bin/python3 scripts/layout.py $^
+
+lint: lint-includes lint-calls $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES))) \
+		$(BUILD)/packages/lint
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck -x $(SHELL_FILES)
 	@venv=$$(scripts/deps/python) && PATH="$$venv/bin:$$PATH" && \
