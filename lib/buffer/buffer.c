@@ -2,8 +2,8 @@
 
 /* The buffer's tables: making them and checking them. */
 
-#include "buffer/buffer_internal.h"
-#include "buffer/check.h"
+#include "buffer/tables/tables.h"
+#include "buffer/tables/check.h"
 
 #include <stdarg.h>
 #include <stdio.h>

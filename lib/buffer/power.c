@@ -2,8 +2,8 @@
 
 /* What happens to the whole buffer at once: a power cut or a shutdown. */
 
-#include "buffer/buffer_internal.h"
-#include "buffer/check.h"
+#include "buffer/tables/tables.h"
+#include "buffer/tables/check.h"
 
 static void
 lose(struct buffer *buffer, uint32_t unit)

@@ -2,7 +2,7 @@
 
 /* check=on must be able to fail, so these tests break the model from inside. */
 
-#include "buffer/buffer_internal.h"
+#include "buffer/tables/tables.h"
 #include "drive.h"
 #include "ftl/page/page.h"
 #include "ssd/device.h"

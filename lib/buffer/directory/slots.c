@@ -2,8 +2,8 @@
 
 /* Slots changing hands: making room, and telling the policies. */
 
-#include "buffer/buffer_internal.h"
-#include "buffer/check.h"
+#include "buffer/tables/tables.h"
+#include "buffer/tables/check.h"
 
 bool
 slot_wanted(struct buffer *buffer, const struct cachessd_access *access)

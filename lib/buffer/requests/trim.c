@@ -12,8 +12,8 @@
  * long ones, and all of them wait until it has.
  */
 
-#include "buffer/buffer_internal.h"
-#include "buffer/check.h"
+#include "buffer/tables/tables.h"
+#include "buffer/tables/check.h"
 
 /* What a step may cost, and what looking through a whole region does, both in units found. */
 #define STEP_COST 256

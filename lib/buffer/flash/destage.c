@@ -11,8 +11,8 @@
  * wait for it get its status. So does a flush, since the host may have had its answer long ago.
  */
 
-#include "buffer/buffer_internal.h"
-#include "buffer/check.h"
+#include "buffer/tables/tables.h"
+#include "buffer/tables/check.h"
 
 #define FIRST_INDEX_ROOM 256U
 

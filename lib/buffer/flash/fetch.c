@@ -5,8 +5,8 @@
  * a unit is mapped, it is fetched like any other, and may turn out to be zeros.
  */
 
-#include "buffer/buffer_internal.h"
-#include "buffer/check.h"
+#include "buffer/tables/tables.h"
+#include "buffer/tables/check.h"
 
 static ALWAYS_INLINE void
 finish(struct fetch *fetch)

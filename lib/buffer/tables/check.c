@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "buffer/check.h"
+#include "buffer/tables/check.h"
 
 struct check {
 	uint32_t version;

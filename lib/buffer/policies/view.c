@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "cachessd/units.h"
-#include "buffer/buffer_internal.h"
+#include "buffer/tables/tables.h"
 
 /* Each cachessd_alloc() starts with one of these. */
 union allocation {

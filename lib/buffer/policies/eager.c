@@ -13,7 +13,7 @@
  * (eager_wants_victim()), which the second rule has cleaned.
  */
 
-#include "buffer/buffer_internal.h"
+#include "buffer/tables/tables.h"
 
 /* Pages a plane that are kept in flight: enough that no die runs dry. */
 #define EAGER_DEPTH 2

@@ -6,7 +6,7 @@
  * second count widens that to its aligned group of 64.
  */
 
-#include "buffer/buffer_internal.h"
+#include "buffer/tables/tables.h"
 
 void
 thrash_note_eviction(struct buffer *buffer, uint32_t unit, bool was_hit)

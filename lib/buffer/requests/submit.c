@@ -2,8 +2,8 @@
 
 /* The host's requests, a unit at a time. */
 
-#include "buffer/buffer_internal.h"
-#include "buffer/check.h"
+#include "buffer/tables/tables.h"
+#include "buffer/tables/check.h"
 
 void
 command_wait(struct buffer *buffer, struct command *command, struct waiter **waiters)

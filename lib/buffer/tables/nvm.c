@@ -5,7 +5,7 @@
  * time is charged once a command. NVM is not: each unit takes its turn in one of buffer.banks.
  */
 
-#include "buffer/buffer_internal.h"
+#include "buffer/tables/tables.h"
 
 NOINLINE uint64_t
 nvm_book(struct buffer *buffer, uint32_t first_unit, uint32_t units, uint64_t unit_ns)

@@ -9,7 +9,7 @@
 #ifndef BUFFER_CHECK_H
 #define BUFFER_CHECK_H
 
-#include "buffer/buffer_internal.h"
+#include "buffer/tables/tables.h"
 
 int check_create(struct buffer *buffer);
 void check_destroy(struct check *check);
