@@ -7,6 +7,17 @@
  * out becomes a `destage`, which stays readable and keeps its memory until it is programmed;
  * memory.c says who waits for that. A write that bypasses the buffer is a destage with no memory.
  * Data on its way in is a `fetch`.
+ *
+ * Each folder is a layer with one header, and calls only those listed after it:
+ *
+ *   requests	reads, writes, trims and flushes, a unit at a time
+ *   policies	the policies' calls; prefetching and eager destaging
+ *   directory	which unit has which slot; evicting
+ *   memory	who waits for memory; the watermarks
+ *   flash	destages and fetches, which go to the FTL
+ *   tables	finding a unit; commands that wait; check=on
+ *
+ * What ends in a lower layer goes up through the three callbacks of struct buffer.
  */
 
 #ifndef BUFFER_BUFFER_H
@@ -100,7 +111,7 @@ struct unit_bits {
 
 TAILQ_HEAD(destage_list, destage);
 
-/* See memory.c. */
+/* See memory/memory.c. */
 struct buffer_memory {
 	uint32_t held;	  /* by victims that are being programmed */
 	uint32_t hurried; /* of those, for the sake of `hosts` */
@@ -112,7 +123,7 @@ struct buffer_memory {
 	struct command *evictor; /* under that rule, while a request makes room */
 };
 
-/* See eager.c. */
+/* See policies/eager.c and memory/watermarks.c. */
 struct buffer_eager {
 	bool busy;	/* there may be work */
 	bool lowering;	/* between the high and the low watermark, on the way down */
@@ -127,7 +138,7 @@ struct buffer_eager {
 	uint32_t next;
 };
 
-/* See trim.c. */
+/* See requests/trim.c. */
 struct buffer_trims {
 	struct command_queue queue; /* the long ones, and those that wait for the FTL */
 	struct event event;
@@ -144,6 +155,8 @@ struct buffer {
 	struct ftl *ftl;
 	struct event_queue *events;
 	void (*done)(struct command *command, uint64_t delay_ns);
+	void (*on_memory_freed)(struct buffer *buffer, struct destage *destage);
+	void (*on_slot_lost)(struct buffer *buffer, uint32_t slot); /* its read or program failed */
 	uint32_t unit_shift;
 	uint64_t full_mask; /* every sector of a unit */
 

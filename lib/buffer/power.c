@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What happens to the whole buffer at once: a power cut or a shutdown. */
+/* A power cut, which reaches every layer of the buffer at once. */
 
-#include "buffer/tables/tables.h"
+#include "buffer/requests/requests.h"
 #include "buffer/tables/check.h"
 
 static void
@@ -86,18 +86,4 @@ buffer_power_cut(struct buffer *buffer, struct command_queue *cancelled)
 	}
 	buffer->busy_until_ns = 0;
 	memset(buffer->bank_free_ns, 0, buffer->bank_count * sizeof(uint64_t));
-}
-
-void
-buffer_shut_down(struct buffer *buffer)
-{
-	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
-		struct policy *policy = buffer->policies[kind];
-
-		if (policy->active && policy->timer_set) {
-			event_cancel(buffer->events, &policy->timer);
-		}
-		policy->active = false; /* so that no timer is set again */
-	}
-	ftl_watch_dies(buffer->ftl, NULL, NULL);
 }

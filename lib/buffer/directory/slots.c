@@ -1,22 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Slots changing hands: making room, and telling the policies. */
+/* Which unit has which slot. The policies are told of each change. */
 
-#include "buffer/tables/tables.h"
+#include "buffer/directory/directory.h"
 #include "buffer/tables/check.h"
-
-bool
-slot_wanted(struct buffer *buffer, const struct cachessd_access *access)
-{
-	struct policy *policy = replacer(buffer);
-	bool wanted = true;
-
-	if (policy->ops.replace.miss != NULL) {
-		WITH_HOOK(buffer, MAY_EVICT,
-			  wanted = policy->ops.replace.miss(policy->self, access));
-	}
-	return wanted;
-}
 
 void
 slot_insert(struct buffer *buffer, uint32_t slot, const struct cachessd_access *access)
@@ -25,7 +12,7 @@ slot_insert(struct buffer *buffer, uint32_t slot, const struct cachessd_access *
 
 	if (in_partition(buffer, slot)) {
 		cachessd_list_append(&buffer->partition, buffer->links, slot);
-		eager_set_watermarks(buffer);
+		watermarks_update(buffer);
 	} else {
 		WITH_HOOK(buffer, 0, policy->ops.replace.insert(policy->self, slot, access));
 	}
@@ -71,7 +58,7 @@ slot_end_prefetch(struct buffer *buffer, uint32_t slot)
 	slot_judge(buffer, slot, CACHESSD_OUTCOME_UNUSED);
 	if (has_partition(buffer)) {
 		cachessd_list_remove(&buffer->partition, buffer->links, slot);
-		eager_set_watermarks(buffer);
+		watermarks_update(buffer);
 	}
 	buffer->slots[slot].flags &= ~SLOT_PREFETCHED;
 	buffer->prefetched--;
@@ -157,7 +144,7 @@ slot_drop(struct buffer *buffer, uint32_t index, enum cachessd_reason reason, ui
 
 			destage->io.channel = channel;
 			destage_launch(destage);
-			eager_note_dirty_victim(buffer);
+			watermarks_note_dirty_victim(buffer);
 		}
 	}
 	if (slot->dirty != 0) {
@@ -175,136 +162,43 @@ slot_drop(struct buffer *buffer, uint32_t index, enum cachessd_reason reason, ui
 	cachessd_list_append(&buffer->free, buffer->links, index);
 }
 
-/* The drive carries on without a policy's help, so that its data stays within reach. */
-static NOINLINE void
-evict_any(struct buffer *buffer)
+void
+slot_forget(struct buffer *buffer, uint32_t slot)
 {
-	uint32_t slot = (uint32_t)(buffer->stats.evictions % buffer->slot_count);
-
-	buffer_fail(buffer, "policy %s evicted nothing; its evict hook must call cachessd_evict()",
-		    replacer(buffer)->ops.name);
-	while (buffer->slots[slot].unit == CACHESSD_NONE) {
-		slot = (slot + 1) % buffer->slot_count;
-	}
-	slot_drop(buffer, slot, CACHESSD_REASON_EVICTED, CACHESSD_NONE);
+	slot_drop(buffer, slot, CACHESSD_REASON_TRIMMED, CACHESSD_NONE);
 }
 
-/* Where a page holds several units, one dirty victim would be mostly padding, so ask for more. */
-static void
-evict_by_policy(struct buffer *buffer, const struct cachessd_access *access)
+bool
+unit_forget(struct buffer *buffer, uint32_t unit)
 {
-	struct policy *policy = replacer(buffer);
-	uint32_t page = buffer->ftl->units_per_page, dirty = buffer->dirty.count, asked = 0;
+	uint32_t slot = find_slot(buffer, unit);
 
-	do {
-		uint32_t used = buffer->used;
-
-		WITH_HOOK(buffer, MAY_EVICT, policy->ops.replace.evict(policy->self, access));
-		if (unlikely(buffer->used == used)) {
-			evict_any(buffer);
-		}
-	} while (++asked < page && (dirty - buffer->dirty.count) % page != 0 &&
-		 policy_slots(buffer) > 0);
-}
-
-static NOINLINE void
-evict_prefetched(struct buffer *buffer)
-{
-	slot_drop(buffer, buffer->partition.head, CACHESSD_REASON_EVICTED, CACHESSD_NONE);
-}
-
-uint32_t
-buffer_prefetch_quota(const struct buffer *buffer)
-{
-	const struct policy *policy = buffer->policies[CACHESSD_POLICY_PARTITION];
-
-	return has_partition(buffer) ? policy->ops.partition.quota(policy->self)
-				     : buffer->slot_count;
-}
-
-static NOINLINE bool
-make_room_in_partition(struct buffer *buffer, const struct cachessd_access *access)
-{
-	const struct policy *policy = buffer->policies[CACHESSD_POLICY_PARTITION];
-	const struct cachessd_partition_ops *ops = &policy->ops.partition;
-	uint32_t quota = ops->quota(policy->self);
-	uint32_t limit = ops->limit == NULL ? quota : ops->limit(policy->self);
-
-	if (limit == 0) {
-		return false;
+	if (slot != CACHESSD_NONE) {
+		slot_forget(buffer, slot);
 	}
-	while (buffer->partition.count >= limit) {
-		evict_prefetched(buffer);
-	}
-	while (buffer->used >= buffer->fill) {
-		if (buffer->partition.count < quota && policy_slots(buffer) > 0) {
-			evict_by_policy(buffer, access);
-		} else if (buffer->partition.count > 0) {
-			evict_prefetched(buffer);
-		} else {
-			return false;
-		}
-	}
-	return true;
-}
-
-static inline void
-evict_some(struct buffer *buffer, const struct cachessd_access *access)
-{
-	if (buffer->partition.count > 0 &&
-	    (policy_slots(buffer) == 0 ||
-	     buffer->partition.count > buffer_prefetch_quota(buffer))) {
-		evict_prefetched(buffer);
-	} else {
-		evict_by_policy(buffer, access);
-	}
-}
-
-static NOINLINE void
-evict_for_memory(struct buffer *buffer, const struct cachessd_access *access)
-{
-	while (eager_wants_victim(buffer)) {
-		evict_some(buffer, access);
-	}
-}
-
-static inline bool
-make_room(struct buffer *buffer, const struct cachessd_access *access)
-{
-	if (access->cause == CACHESSD_CAUSE_PREFETCH && has_partition(buffer)) {
-		return make_room_in_partition(buffer, access);
-	}
-	while (buffer->used >= buffer->fill) {
-		evict_some(buffer, access);
-	}
-	if (buffer->memory.held > 0 && buffer->eager.short_way && access->request != NULL) {
-		evict_for_memory(buffer, access);
-	}
-	return true;
+	return destage_forget(buffer, unit) || slot != CACHESSD_NONE;
 }
 
 void
-slots_shrink(struct buffer *buffer, const struct cachessd_access *access)
+unit_discard(struct buffer *buffer, uint32_t unit)
 {
-	while (buffer->used > buffer->usable) {
-		evict_some(buffer, access);
+	if (unit_forget(buffer, unit)) {
+		uint64_t serial = buffer->destage_serial++;
+
+		report_captured(buffer, unit, serial);
+		report_durable(buffer, unit, serial);
 	}
 }
 
 uint32_t
-slot_take(struct buffer *buffer, const struct cachessd_access *access)
+slot_take_free(struct buffer *buffer, const struct cachessd_access *access)
 {
 	const uint32_t unit = access->unit;
 	const struct destage *destage;
-	struct slot *slot;
-	uint32_t index;
+	uint32_t index = buffer->free.head;
+	struct slot *slot = &buffer->slots[index];
 
-	if (!make_room(buffer, access)) {
-		return CACHESSD_NONE;
-	}
-	index = buffer->free.head;
 	cachessd_list_remove(&buffer->free, buffer->links, index);
-	slot = &buffer->slots[index];
 	*slot = (struct slot){.unit = unit, .arrival = buffer->arrivals++};
 	buffer->slots[buffer->last_taken].successor = index;
 	buffer->last_taken = index;

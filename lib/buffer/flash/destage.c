@@ -11,7 +11,7 @@
  * wait for it get its status. So does a flush, since the host may have had its answer long ago.
  */
 
-#include "buffer/tables/tables.h"
+#include "buffer/flash/flash.h"
 #include "buffer/tables/check.h"
 
 #define FIRST_INDEX_ROOM 256U
@@ -167,7 +167,7 @@ finish(struct buffer *buffer, struct destage *destage)
 	if (destage->slot != CACHESSD_NONE) {
 		buffer->slots[destage->slot].destage = NULL;
 	} else if (destage->hold != DESTAGE_HOLDS_NOTHING) {
-		memory_release(buffer, destage);
+		buffer->on_memory_freed(buffer, destage);
 	}
 	TAILQ_REMOVE(&buffer->in_flight, destage, link);
 	waiters_release(buffer, destage->waiters);
@@ -226,7 +226,7 @@ fail(struct buffer *buffer, struct destage *destage, enum cachessd_status status
 		fail_flushes(buffer, destage, status);
 		withdraw(buffer, destage);
 		if (lost && slot != CACHESSD_NONE) {
-			slot_drop(buffer, slot, CACHESSD_REASON_TRIMMED, CACHESSD_NONE);
+			buffer->on_slot_lost(buffer, slot);
 		}
 		if (lost && buffer->check != NULL) {
 			check_revert(buffer, unit);
@@ -321,28 +321,4 @@ destage_wait(struct destage *destage, struct command *command)
 {
 	command_wait(destage->buffer, command, &destage->waiters);
 	destage_hurry(destage);
-}
-
-uint64_t
-buffer_drain(struct buffer *buffer)
-{
-	struct destage *destage;
-
-	while (buffer->dirty.count > 0) {
-		slot_clean(buffer, buffer->dirty.head, CACHESSD_NONE);
-	}
-	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
-		destage_hurry(destage);
-	}
-	return buffer->destage_serial;
-}
-
-void
-destage_flush(struct buffer *buffer, struct command *command)
-{
-	command->barrier = buffer_drain(buffer);
-	if (!buffer_drained(buffer, command->barrier)) {
-		command->pending++;
-		STAILQ_INSERT_TAIL(&buffer->flushes, command, link);
-	}
 }

@@ -5,7 +5,7 @@
  * a unit is mapped, it is fetched like any other, and may turn out to be zeros.
  */
 
-#include "buffer/tables/tables.h"
+#include "buffer/flash/flash.h"
 #include "buffer/tables/check.h"
 
 static ALWAYS_INLINE void
@@ -34,7 +34,7 @@ fail(struct fetch *fetch, enum cachessd_status status)
 	if (slot != CACHESSD_NONE) {
 		fetch_detach(fetch);
 		if (buffer->slots[slot].valid == 0) {
-			slot_drop(buffer, slot, CACHESSD_REASON_TRIMMED, CACHESSD_NONE);
+			buffer->on_slot_lost(buffer, slot);
 		}
 	}
 	finish(fetch);
@@ -58,7 +58,7 @@ on_fetched(struct ftl_io *io, enum cachessd_status status)
 	finish(fetch);
 }
 
-static inline struct fetch *
+struct fetch *
 fetch_create(struct buffer *buffer, uint32_t slot, struct command *command)
 {
 	struct fetch *fetch = pool_get(&buffer->fetches);
@@ -134,45 +134,4 @@ fetch_detach(struct fetch *fetch)
 	if (!fetch->issued) {
 		pool_put(&fetch->buffer->fetches, fetch);
 	}
-}
-
-int
-fetch_early(struct buffer *buffer, uint32_t unit, uint32_t tag)
-{
-	const struct unit_bits *bits = bits_of(buffer, unit);
-	const struct cachessd_access access = {
-		.unit = unit,
-		.cause = CACHESSD_CAUSE_PREFETCH,
-		.label = {CACHESSD_NEVER, CACHESSD_NEVER},
-	};
-	struct fetch *fetch;
-	uint32_t slot;
-
-	if ((bits->resident | bits->destaging) & unit_bit(unit)) {
-		return -EEXIST;
-	}
-	if (known_unmapped(buffer, unit)) {
-		return -ENOENT;
-	}
-	/* Half of the fetches are kept for the host. */
-	if (buffer->slot_count == 0 || buffer->fetches.used >= BUFFER_MAX_IN_FLIGHT / 2 ||
-	    (!has_partition(buffer) && !slot_wanted(buffer, &access))) {
-		return -ENOSPC;
-	}
-	slot = slot_take(buffer, &access);
-	if (slot == CACHESSD_NONE) {
-		return -ENOSPC;
-	}
-
-	buffer->slots[slot].flags |= SLOT_PREFETCHED | SLOT_UNJUDGED;
-	buffer->slots[slot].tag = tag;
-	buffer->prefetched++;
-	buffer->prefetches_issued++;
-	buffer->stats.prefetches++;
-	fetch = fetch_create(buffer, slot, NULL);
-	if (!(buffer->slots[slot].flags & SLOT_WAITS)) {
-		fetch_unblock(fetch);
-	}
-	slot_insert(buffer, slot, &access);
-	return 0;
 }

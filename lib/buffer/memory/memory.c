@@ -12,7 +12,7 @@
  * do not count. The victims of a prefetch or a timer still do.
  */
 
-#include "buffer/tables/tables.h"
+#include "buffer/memory/memory.h"
 
 static inline struct cachessd_list *
 queue_of(struct buffer *buffer, const struct slot *slot)

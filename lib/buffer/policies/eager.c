@@ -10,52 +10,13 @@
  *
  * Under LRU those are the same. Under ARC the way out may be a few slots long, and a burst of
  * writes would soon be evicting its own data. The buffer then asks the policy for further victims
- * (eager_wants_victim()), which the second rule has cleaned.
+ * (reserve_wants_victim()), which the second rule has cleaned.
  */
 
-#include "buffer/tables/tables.h"
+#include "buffer/policies/policies.h"
 
-/* Pages a plane that are kept in flight: enough that no die runs dry. */
-#define EAGER_DEPTH 2
-
-/* The policy is asked again no sooner than after this part of its way out, which bounds the cost.
- */
+/* The policy is asked again only after this part of its way out, which bounds the cost. */
 #define LOOKS_PER_WAY 8
-
-/* The most of the buffer that is kept free for a policy that names no victims. */
-#define HEADROOM_PARTS 8
-
-/* Prefetched slots that a write may not displace. */
-static uint32_t
-protected_slots(const struct buffer *buffer)
-{
-	return buffer->partition.count == 0
-		       ? 0
-		       : MIN(buffer->partition.count, buffer_prefetch_quota(buffer));
-}
-
-void
-eager_set_watermarks(struct buffer *buffer)
-{
-	const struct buffer_config *config = buffer->config;
-	struct buffer_eager *eager = &buffer->eager;
-	uint32_t stripe = buffer->ftl->planes * buffer->ftl->units_per_page, room;
-
-	buffer->fill = buffer->usable;
-	if (config->destage != BUFFER_EAGER) {
-		eager->high = UINT32_MAX;
-		eager->depth = eager->reserve = 0;
-		return;
-	}
-	if (eager->short_way && replacer(buffer)->ops.replace.victims == NULL) {
-		buffer->fill -= MIN(stripe, buffer->usable / HEADROOM_PARTS);
-	}
-	room = buffer->usable - MIN(protected_slots(buffer), buffer->usable);
-	eager->high = (uint32_t)(config->dirty_high * room);
-	eager->low = (uint32_t)(config->dirty_low * room);
-	eager->depth = EAGER_DEPTH * stripe;
-	eager->reserve = config->memory == BUFFER_POOL ? room - eager->low : 0;
-}
 
 void
 eager_restart(struct buffer *buffer)
@@ -66,7 +27,7 @@ eager_restart(struct buffer *buffer)
 	eager->next = eager->planned = 0;
 	eager->until_look = 0;
 	eager->busy = true;
-	eager_set_watermarks(buffer);
+	watermarks_update(buffer);
 }
 
 /* Ask the policy for its next victims, and plan to clean those that are near the way out. */
@@ -96,15 +57,14 @@ look_ahead(struct buffer *buffer)
 	way = free + named;
 	least = way - (uint32_t)(config->dirty_high * way);
 	most = way - (uint32_t)(config->dirty_low * way);
-	while (clean < named && free + clean < most &&
-	       !cachessd_slot_dirty(&policy->view, eager->plan[clean])) {
+	while (clean < named && free + clean < most && !slot_is_dirty(buffer, eager->plan[clean])) {
 		clean++;
 	}
 	if (eager->lowering || free + clean < least) {
 		for (; free + clean < most; clean++) {
 			uint32_t slot = eager->plan[clean];
 
-			if (cachessd_slot_dirty(&policy->view, slot)) {
+			if (slot_is_dirty(buffer, slot)) {
 				buffer->slots[slot].flags |= SLOT_PLANNED;
 				eager->plan[eager->planned++] = slot;
 			}
@@ -151,28 +111,4 @@ eager_work(struct buffer *buffer)
 		}
 		slot_clean(buffer, slot, CACHESSD_NONE);
 	}
-}
-
-void
-eager_note_dirty_victim(struct buffer *buffer)
-{
-	struct buffer_eager *eager = &buffer->eager;
-
-	/* Cleaning has kept up, and yet missed it: this policy's order is not that of the writes.
-	 */
-	if (eager->reserve > 0 && !eager->short_way && buffer->dirty.count <= eager->high &&
-	    replacer(buffer)->ops.replace.victims == NULL) {
-		eager->short_way = true;
-		eager_set_watermarks(buffer);
-	}
-}
-
-bool
-eager_wants_victim(const struct buffer *buffer)
-{
-	uint32_t held = buffer->memory.held, cleaning = buffer->destages.used - held;
-
-	return buffer->eager.short_way && held < buffer->eager.reserve &&
-	       memory_left_for_hosts(buffer) <= 0 &&
-	       policy_slots(buffer) > buffer->dirty.count + cleaning;
 }

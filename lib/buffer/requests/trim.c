@@ -12,7 +12,7 @@
  * long ones, and all of them wait until it has.
  */
 
-#include "buffer/tables/tables.h"
+#include "buffer/requests/requests.h"
 #include "buffer/tables/check.h"
 
 /* What a step may cost, and what looking through a whole region does, both in units found. */

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#ifndef BUFFER_BUFFER_INTERNAL_H
-#define BUFFER_BUFFER_INTERNAL_H
+/* The lowest layer: what a slot, a destage and a fetch are, and how one is found. */
+
+#ifndef BUFFER_TABLES_H
+#define BUFFER_TABLES_H
 
 #include "buffer/buffer.h"
 
@@ -145,6 +147,13 @@ known_unmapped(const struct buffer *buffer, uint32_t unit)
 	return buffer->ftl->ops->lookup(buffer->ftl, unit) == FTL_UNMAPPED;
 }
 
+/* `slot` may be any number, as it is when a plug-in names it. */
+static inline bool
+slot_is_dirty(const struct buffer *buffer, uint32_t slot)
+{
+	return slot < buffer->slot_count && buffer->slots[slot].dirty != 0;
+}
+
 static inline struct policy *
 replacer(const struct buffer *buffer)
 {
@@ -195,134 +204,23 @@ report_durable(const struct buffer *buffer, uint32_t unit, uint64_t serial)
 	}
 }
 
-/* buffer.c */
+/* failure.c */
 
 /* Record the device's first failure. */
 void buffer_fail(struct buffer *buffer, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* access.c */
+/* waiting.c */
 
 void command_wait(struct buffer *buffer, struct command *command, struct waiter **waiters);
 void command_release(struct buffer *buffer, struct command *command);
 void waiters_release(struct buffer *buffer, struct waiter *waiters);
 void waiters_note_status(const struct waiter *waiters, enum cachessd_status status);
 
-/* Drop all that the buffer has of `unit`. Returns false if that was nothing. */
-bool unit_forget(struct buffer *buffer, uint32_t unit);
-
-/* The same because the host no longer wants it, which an observer hears of. */
-void unit_discard(struct buffer *buffer, uint32_t unit);
-
-/* slots.c */
-
-/* Whether the replacement policy lets this unit in. It may evict. */
-bool slot_wanted(struct buffer *buffer, const struct cachessd_access *access);
-
-/* Make room and take a slot, which no policy holds yet. CACHESSD_NONE only for a prefetch. */
-uint32_t slot_take(struct buffer *buffer, const struct cachessd_access *access);
-
-void slot_insert(struct buffer *buffer, uint32_t slot, const struct cachessd_access *access);
-void slot_hit(struct buffer *buffer, uint32_t slot, const struct cachessd_access *access);
-
-/* The slot holds no prefetched data any more. The caller finds it a new holder, if need be. */
-void slot_end_prefetch(struct buffer *buffer, uint32_t slot);
-
-/* Give a prefetch its outcome, if it has none. */
-void slot_judge(struct buffer *buffer, uint32_t slot, enum cachessd_outcome outcome);
-
-/* Free a slot, and forget its data unless it is evicted dirty. */
-void slot_drop(struct buffer *buffer, uint32_t slot, enum cachessd_reason reason, uint32_t channel);
-
-/* Start programming a dirty slot, which stays. */
-struct destage *slot_clean(struct buffer *buffer, uint32_t slot, uint32_t die);
-
-/* Evict until no more slots are in use than policy metadata leaves. */
-void slots_shrink(struct buffer *buffer, const struct cachessd_access *access);
-
-/* Fill buffer->sorted with the slots in use, in the order that their units came. */
-void slots_sort(struct buffer *buffer);
-
-/* memory.c */
-
-/* A newcomer has `slot`, while victims hold memory. It is marked SLOT_WAITS if none is left. */
-void memory_claim(struct buffer *buffer, uint32_t slot, bool for_host);
-
-/* Hold `command` until a slot that is SLOT_WAITS has its memory. */
-void memory_wait(struct buffer *buffer, uint32_t slot, struct command *command);
-
-/* A unit leaves a slot that waits, or that has a destage. */
-void memory_vacate(struct buffer *buffer, uint32_t slot);
-
-/* A destage that holds memory has ended. */
-void memory_release(struct buffer *buffer, struct destage *destage);
-
-/* Give what memory there is to the slots that wait. */
-void memory_grant(struct buffer *buffer);
-
-/* eager.c */
-
-/* Call it when the usable slots or the prefetch partition have changed. */
-void eager_set_watermarks(struct buffer *buffer);
-
-/* The same, and forget what is known of the replacement policy. */
-void eager_restart(struct buffer *buffer);
-
-/* Start as many programs as are wanted and allowed. */
-void eager_work(struct buffer *buffer);
-
-void eager_note_dirty_victim(struct buffer *buffer);
-
-/* Whether the next newcomer would wait, and further victims could spare it that. */
-bool eager_wants_victim(const struct buffer *buffer);
-
-/* trim.c */
-
-/* Drop the command's whole units, and then release it. */
-void trim_begin(struct buffer *buffer, struct command *command);
-
-/* Whether a trim that came earlier has yet to reach any of the request's units. */
-bool trim_precedes(struct buffer *buffer, const struct cachessd_request *request);
-
-void trim_cancel_all(struct buffer *buffer, struct command_queue *cancelled);
-
 /* nvm.c */
 
 /* Book the banks for these units, and return how long from now the last is done. */
 uint64_t nvm_book(struct buffer *buffer, uint32_t first_unit, uint32_t units, uint64_t unit_ns);
-
-/* destage.c */
-
-/* A destage of the slot's data; destage_launch() sends it on its way. */
-struct destage *destage_from_slot(struct buffer *buffer, uint32_t slot);
-
-/* A destage with no slot, of what the buffer has of `unit`; the caller adds its sectors. */
-struct destage *destage_bypass(struct buffer *buffer, uint32_t unit, uint32_t slot);
-
-void destage_launch(struct destage *destage);
-
-/* Make it urgent, as a host waits for it. destage_wait() does so too. */
-void destage_hurry(struct destage *destage);
-void destage_wait(struct destage *destage, struct command *command);
-
-/* Keep the unit's destages from reaching the map. Returns false if it has none. */
-bool destage_forget(struct buffer *buffer, uint32_t unit);
-
-/* Hold `command` until all that is dirty now is on flash. */
-void destage_flush(struct buffer *buffer, struct command *command);
-
-/* fetch.c */
-
-/* Read a unit, if it is on flash, for `command`; and into `slot` unless that is CACHESSD_NONE. */
-void fetch_for_host(struct buffer *buffer, uint32_t unit, uint32_t slot, struct command *command);
-void fetch_wait(struct fetch *fetch, struct command *command);
-int fetch_early(struct buffer *buffer, uint32_t unit, uint32_t tag);
-
-/* The fetch's slot has memory now. Returns false if the fetch found nothing, and has ended. */
-bool fetch_unblock(struct fetch *fetch);
-
-/* The fetch's slot is gone. */
-void fetch_detach(struct fetch *fetch);
 
 /* thrash.c */
 

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Commands that wait for something, and their way back to the controller. */
+
+#include "buffer/tables/tables.h"
+
+void
+command_wait(struct buffer *buffer, struct command *command, struct waiter **waiters)
+{
+	struct waiter *waiter = pool_get(&buffer->waiters);
+
+	*waiter = (struct waiter){.next = *waiters, .command = command};
+	*waiters = waiter;
+	command->pending++;
+}
+
+void
+command_release(struct buffer *buffer, struct command *command)
+{
+	uint64_t now_ns = buffer->events->now_ns, delay_ns = command->charged_ns;
+
+	if (--command->pending > 0) {
+		return;
+	}
+	if (request_of(command)->op == CACHESSD_OP_READ) {
+		delay_ns += MAX(command->ready_ns, now_ns) - now_ns;
+	} else if (command->buffered > 0) {
+		delay_ns += likely(!buffer_is_nvm(buffer->config))
+				    ? buffer->config->access_ns
+				    : nvm_book(buffer, request_of(command)->first_unit,
+					       command->buffered, buffer->config->write_access_ns);
+	}
+	buffer->done(command, delay_ns);
+}
+
+void
+waiters_release(struct buffer *buffer, struct waiter *waiters)
+{
+	struct waiter *oldest = NULL, *next;
+
+	for (; waiters != NULL; waiters = next) {
+		next = waiters->next;
+		waiters->next = oldest;
+		oldest = waiters;
+	}
+	for (; oldest != NULL; oldest = next) {
+		next = oldest->next;
+		command_release(buffer, oldest->command);
+		pool_put(&buffer->waiters, oldest);
+	}
+}
+
+void
+waiters_note_status(const struct waiter *waiters, enum cachessd_status status)
+{
+	for (; waiters != NULL; waiters = waiters->next) {
+		command_note_status(waiters->command, status);
+	}
+}
