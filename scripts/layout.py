@@ -21,6 +21,12 @@ def public(names: str) -> list[str]:
     return [f"{PUBLIC}/{name}.h" for name in names.split()]
 
 
+def layers(folder: str, names: str, shared: list[str]) -> dict[str, list[str]]:
+    """Rows for a folder and its layers, each of which may use those named before it."""
+    paths = [f"{folder}/{name}" for name in names.split()]
+    return {folder: shared} | {path: [*shared, *paths[:i]] for i, path in enumerate(paths)}
+
+
 BASE = ["lib/base", *public("error histogram list option request results units")]
 POLICY = public("config policy")
 
@@ -30,12 +36,20 @@ MAY_USE = {
     "lib/base": BASE,
     "lib/config": [*BASE, *POLICY],
     "lib/nand": BASE,
-    "lib/ftl": [*BASE, *POLICY, "lib/nand"],
-    "lib/buffer": [*BASE, *POLICY, *public("power"), "lib/ftl/ops.h"],
+    **layers("lib/ftl", "config.h ops.h common page", [*BASE, *POLICY, "lib/nand"]),
+    **layers(
+        "lib/buffer",
+        "command.h buffer.h tables flash memory directory policies requests",
+        [*BASE, *POLICY, *public("power"), "lib/ftl/ops.h"],
+    ),
     "lib/policy": [*BASE, *POLICY],
     "lib/ssd": [*BASE, PUBLIC, "lib/config", "lib/nand", "lib/ftl", "lib/buffer"],
     "lib/state": [*BASE, PUBLIC, "lib/config", "lib/ftl/ops.h", "lib/ssd"],
-    "lib/trace": [*BASE, *public("trace")],
+    **layers(
+        "lib/trace",
+        "common source reader table formats transform trace.h passes",
+        [*BASE, *public("trace")],
+    ),
     "lib/replay": [*BASE, PUBLIC],
     "bdev_cachessd": [PUBLIC, "SPDK"],
     "app/cachessd_tgt": [PUBLIC, "SPDK", "bdev_cachessd"],

@@ -35,6 +35,7 @@ def tree():
         ("lib/nand", '"cachessd/device.h"', "lib/include/cachessd/device.h"),
         ("lib/buffer", '"ftl/common/blocks.h"', "lib/ftl/common/blocks.h"),
         ("lib/buffer", '"../nand/nand.h"', "lib/nand/nand.h"),
+        ("lib/buffer/flash", '"buffer/memory/memory.h"', "lib/buffer/memory/memory.h"),
         ("lib/policy/replace", "<buffer/buffer.h>", "lib/buffer/buffer.h"),
         ("lib/include/cachessd", '"base/util.h"', "lib/base/util.h"),
         ("lib/ssd", '"spdk/log.h"', "SPDK"),
