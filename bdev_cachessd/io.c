@@ -254,14 +254,15 @@ start(struct namespace_channel *channel, struct spdk_bdev_io *bdev_io, enum cach
 	struct host_io *io = (struct host_io *)bdev_io->driver_ctx;
 	struct cachessd_request *request = &io->request;
 	struct controller *controller = channel->controller;
-	uint64_t block_bytes = op == CACHESSD_OP_FLUSH ? 0 : bdev_io->bdev->blocklen;
-	uint64_t store_offset;
+	uint64_t block_bytes, store_offset;
 	int refusal;
 
+	request->arrival_ns = controller_time_ns(controller, spdk_bdev_io_get_submit_tsc(bdev_io));
 	request->op = op;
 	request->handle = 0;
 	request->nsid = 0; /* the namespace is the whole drive */
 	set_origin(request, bdev_io, op);
+	block_bytes = op == CACHESSD_OP_FLUSH ? 0 : bdev_io->bdev->blocklen;
 	request->offset = bdev_io->u.bdev.offset_blocks * block_bytes;
 	request->length = bdev_io->u.bdev.num_blocks * block_bytes;
 	refusal = cachessd_device_validate(controller->model, request, &store_offset);
@@ -270,7 +271,6 @@ start(struct namespace_channel *channel, struct spdk_bdev_io *bdev_io, enum cach
 		host_io_complete(io);
 		return;
 	}
-	request->arrival_ns = controller_time_ns(controller, spdk_bdev_io_get_submit_tsc(bdev_io));
 	request->labels = NULL;
 
 	io->channel = channel;
@@ -281,21 +281,22 @@ start(struct namespace_channel *channel, struct spdk_bdev_io *bdev_io, enum cach
 	channel->outstanding++;
 
 	if (channel->keeps_data) {
-		io->job.store = (struct store_io){
-			.op = op,
-			.fua = request->fua,
-			.offset = store_offset,
-			.length = request->length,
-			.iovs = bdev_io->u.bdev.iovs,
-			.iov_count = bdev_io->u.bdev.iovcnt,
-			.done = on_stored,
-		};
+		struct store_io *data = &io->job.store;
+
+		/* Field by field, since an initializer would also zero the store's own. */
+		data->op = op;
+		data->fua = request->fua;
+		data->offset = store_offset;
+		data->length = request->length;
+		data->iovs = bdev_io->u.bdev.iovs;
+		data->iov_count = bdev_io->u.bdev.iovcnt;
+		data->done = on_stored;
 		if (spdk_likely(channel->stores_directly) || !io->modelled) {
 			if (op_zeroes(op)) {
 				io->store_status = STORE_FOLLOWS;
 			} else {
 				io->parts++;
-				store_submit(&channel->store, &io->job.store);
+				store_submit(&channel->store, data);
 			}
 		}
 	}
