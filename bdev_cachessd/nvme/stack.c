@@ -59,13 +59,15 @@ name_leads_to(const struct descent *above, const char *name, const struct spdk_b
 {
 	struct spdk_bdev *bdev = name == NULL ? NULL : spdk_bdev_get_by_name(name);
 
+	if (bdev == NULL || bdev->internal.claim_type == SPDK_BDEV_CLAIM_NONE) {
+		return false;
+	}
 	for (const struct descent *step = above; step != NULL; step = step->above) {
 		if (step->bdev == bdev) {
 			return false;
 		}
 	}
-	return bdev != NULL && bdev->internal.claim_type != SPDK_BDEV_CLAIM_NONE &&
-	       leads_to(&(struct descent){bdev, above}, bottom);
+	return leads_to(&(struct descent){bdev, above}, bottom);
 }
 
 static bool
