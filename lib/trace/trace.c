@@ -115,7 +115,7 @@ take_record(struct cachessd_trace *trace, struct cachessd_record *record,
 		trace->first_kept_ns = exact ? 0 : record->time_ns;
 	}
 	record->time_ns -= trace->first_kept_ns;
-	return fit_request(&trace->fit, record, trace->cut.kept, error) ?: 1;
+	return fit_request(&trace->fit, record, error) ?: 1;
 }
 
 /* The same for up to `room` requests at once. Returns how many, which may be none, or an error. */
@@ -126,13 +126,14 @@ take_run(struct cachessd_trace *trace, struct cachessd_record *records, uint32_t
 	const struct combined_run run = combine_run(
 		&trace->combiner, (uint32_t)MIN(room, cut_room(&trace->cut)), trace->cut.last_ns);
 	const uint64_t shift_ns = run.shift_ns - trace->first_kept_ns;
+	const struct cachessd_record *from = run.records;
 
-	for (uint32_t i = 0; i < run.count; i++) {
+	for (struct cachessd_record *to = records; to < records + run.count; to++, from++) {
 		int rc;
 
-		records[i] = run.records[i];
-		records[i].time_ns = run.records[i].time_ns + shift_ns;
-		rc = fit_request(&trace->fit, &records[i], trace->cut.kept + i + 1, error);
+		*to = *from;
+		to->time_ns = from->time_ns + shift_ns;
+		rc = fit_request(&trace->fit, to, error);
 		if (unlikely(rc != 0)) {
 			return rc;
 		}
@@ -220,7 +221,7 @@ int
 cachessd_trace_rewind(struct cachessd_trace *trace, struct cachessd_error *error)
 {
 	cut_begin(&trace->cut, &trace->options);
-	trace->controls_left_out = 0;
+	trace->controls_left_out = trace->fit.requests = 0;
 	return combine_rewind(&trace->combiner, error);
 }
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What a reader holds: one file's buffer, its format, and a window that puts its records in order.
- */
+/* A reader: one file's buffer, its format, and a window that puts its records in order. */
 
 #ifndef TRACE_READER_STATE_H
 #define TRACE_READER_STATE_H

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Which column of a table holds what: the lists of --columns and --ops, and the names in a header.
- */
+/* Which column of a table holds what, going by --columns, --ops and the names in a header. */
 
 #ifndef TRACE_TABLE_COLUMNS_H
 #define TRACE_TABLE_COLUMNS_H

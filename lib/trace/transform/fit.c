@@ -17,7 +17,7 @@ fit_round_size(uint64_t bytes)
 }
 
 static int
-refuse_keeping(const struct fit *fit, const struct cachessd_record *record, uint64_t number,
+refuse_keeping(const struct fit *fit, const struct cachessd_record *record,
 	       struct cachessd_error *error)
 {
 	if (record->device != fit->device) {
@@ -29,16 +29,16 @@ refuse_keeping(const struct fit *fit, const struct cachessd_record *record, uint
 	return CACHESSD_FAIL(
 		error, -ERANGE,
 		"%s: request %" PRIu64 " needs capacity=%s; raise that, or use --fit pack",
-		fit->name, number, fit_round_size(record->offset + record->length).text);
+		fit->name, fit->requests, fit_round_size(record->offset + record->length).text);
 }
 
 inline int
-fit_request(struct fit *fit, struct cachessd_record *record, uint64_t number,
-	    struct cachessd_error *error)
+fit_request(struct fit *fit, struct cachessd_record *record, struct cachessd_error *error)
 {
 	if (fit->how == CACHESSD_FIT_AUTO) {
 		return 0;
 	}
+	fit->requests++;
 	if (unlikely(record->op == CACHESSD_OP_FLUSH)) {
 		/* It has no address. */
 	} else if (fit->how == CACHESSD_FIT_KEEP) {
@@ -48,7 +48,7 @@ fit_request(struct fit *fit, struct cachessd_record *record, uint64_t number,
 		}
 		if (unlikely(record->device != fit->device ||
 			     record->offset + record->length > fit->capacity_bytes)) {
-			return refuse_keeping(fit, record, number, error);
+			return refuse_keeping(fit, record, error);
 		}
 	} else if (fit->how == CACHESSD_FIT_PACK) {
 		const struct extent *extent = extents_find(&fit->extents, record);
@@ -62,7 +62,7 @@ fit_request(struct fit *fit, struct cachessd_record *record, uint64_t number,
 		return CACHESSD_FAIL(error, -EINVAL,
 				     "%s: request %" PRIu64
 				     " is longer than the drive; it needs capacity=%s",
-				     fit->name, number, fit_round_size(record->length).text);
+				     fit->name, fit->requests, fit_round_size(record->length).text);
 	} else {
 		/* One that would run off the end moves back, and so stays one request. */
 		record->offset = MIN(record->offset % fit->capacity_bytes,
