@@ -74,11 +74,13 @@ combine_open(struct combiner *combiner, const char *const *paths, size_t count,
 	     const struct cachessd_trace_options *options, bool exact, struct cachessd_error *error)
 {
 	uint16_t readers[COMBINE_MAX_FILES];
-	size_t total = count > COMBINE_MAX_FILES
-			       ? count
-			       : count_readers(paths, count, options->combine, readers);
+	size_t total;
 
-	if (total == 0 || total > COMBINE_MAX_FILES) {
+	if (count == 0 || count > COMBINE_MAX_FILES) {
+		return refuse_count(error);
+	}
+	total = count_readers(paths, count, options->combine, readers);
+	if (total > COMBINE_MAX_FILES) {
 		return refuse_count(error);
 	}
 	combiner->options = options;
