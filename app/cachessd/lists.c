@@ -79,6 +79,27 @@ list_policies(const struct cachessd_config *config, struct json_object *rows)
 	}
 }
 
+/* The names of the policies that `option` chooses among, as a range. */
+static void
+add_policy_names(const struct cachessd_config *config, const struct cachessd_option *option,
+		 struct json_object *row)
+{
+	const struct cachessd_policy *policy;
+	char *names = NULL;
+
+	for (size_t i = 0; (policy = cachessd_policy_at(config, i)) != NULL; i++) {
+		if (strcmp(cachessd_policy_kind_option(policy->kind), option->name) == 0) {
+			char *before = names;
+
+			names = before == NULL ? cli_format("%s", policy->name)
+					       : cli_format("%s|%s", before, policy->name);
+			free(before);
+		}
+	}
+	json_add_text(row, "range", names);
+	free(names);
+}
+
 static void
 list_options(const struct cachessd_config *config, struct json_object *rows)
 {
@@ -89,7 +110,11 @@ list_options(const struct cachessd_config *config, struct json_object *rows)
 
 		json_add_text(row, "type", cachessd_option_type_name(option->type));
 		json_add_text(row, "default", option->fallback);
-		json_add_text(row, "range", option->range);
+		if (option->type == CACHESSD_OPTION_POLICY) {
+			add_policy_names(config, option, row);
+		} else {
+			json_add_text(row, "range", option->range);
+		}
 		json_object_object_add(row, "live",
 				       json_object_new_boolean(cachessd_option_is_live(option)));
 		json_add_text(row, "help", option->help);

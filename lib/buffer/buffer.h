@@ -46,7 +46,7 @@ struct buffer_config {
 	uint64_t write_access_ns; /* may be CACHESSD_AUTO */
 	uint32_t banks;		  /* 0 for one a die */
 	enum buffer_memory_rule memory;
-	char policies[CACHESSD_POLICY_KINDS][CACHESSD_WORD_SIZE];
+	char policies[CACHESSD_POLICY_GC][CACHESSD_WORD_SIZE]; /* of the kinds before that one */
 	bool read_allocate;
 	enum buffer_destage destage;
 	double dirty_high;
@@ -262,6 +262,9 @@ void buffer_warm(const struct buffer *buffer, uint32_t unit);
 
 uint32_t buffer_prefetch_quota(const struct buffer *buffer);
 uint64_t policy_metadata_bytes(const struct policy *policy);
+
+/* A GC policy as the FTL calls it. */
+struct ftl_gc_policy policy_for_ftl(struct policy *policy);
 
 /* Check the tables against each other. Returns what is wrong, or NULL. */
 const char *buffer_audit(const struct buffer *buffer);

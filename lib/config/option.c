@@ -27,6 +27,7 @@ static const struct {
 	[CACHESSD_OPTION_TIMES] = {"times", CACHESSD_UNITS_TIME},
 	[CACHESSD_OPTION_SHARES] = {"shares", CACHESSD_UNITS_SHARE},
 	[CACHESSD_OPTION_WORD] = {"word", CACHESSD_UNITS_COUNT},
+	[CACHESSD_OPTION_POLICY] = {"choice", CACHESSD_UNITS_COUNT},
 };
 
 const char *
@@ -172,6 +173,7 @@ cachessd_option_parse(const struct cachessd_option *option, const char *text, vo
 		*(uint32_t *)field = index;
 		return 0;
 	case CACHESSD_OPTION_WORD:
+	case CACHESSD_OPTION_POLICY:
 		if (*text == '\0' || strlen(text) >= CACHESSD_WORD_SIZE) {
 			return CACHESSD_FAIL(error, -EINVAL,
 					     "%s: '%.60s' will not do; write a word such as %s",
@@ -242,6 +244,7 @@ cachessd_option_format(const struct cachessd_option *option, const void *fields,
 		snprintf(text, CACHESSD_VALUE_SIZE, "%.*s", (int)strcspn(choice, "|"), choice);
 		break;
 	case CACHESSD_OPTION_WORD:
+	case CACHESSD_OPTION_POLICY:
 		snprintf(text, CACHESSD_VALUE_SIZE, "%s", (const char *)field);
 		break;
 	default:

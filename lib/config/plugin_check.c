@@ -182,6 +182,9 @@ plugin_check_policy(const struct cachessd_config *config, const struct cachessd_
 				     "policy %s needs evict, insert and remove hooks",
 				     policy->name);
 	}
+	if (policy->kind == CACHESSD_POLICY_GC && policy->gc.victim == NULL) {
+		return CACHESSD_FAIL(error, -EINVAL, "policy %s needs a victim hook", policy->name);
+	}
 	if (catalog_find_policy(config, policy->kind, policy->name, &why) != NULL) {
 		return CACHESSD_FAIL(error, -EINVAL, "there is a policy %s already; rename it",
 				     policy->name);

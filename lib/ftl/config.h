@@ -12,11 +12,6 @@
 #define FTL_MAX_UNITS_PER_PAGE 64
 #define FTL_MAX_ADDRESSES (UINT32_MAX - 256) /* places for a unit, in all the flash */
 
-enum ftl_gc_policy {
-	FTL_GC_GREEDY,
-	FTL_GC_COST_BENEFIT,
-	FTL_GC_FIFO
-};
 enum ftl_unwritten {
 	FTL_UNWRITTEN_ZERO,
 	FTL_UNWRITTEN_MAP
@@ -31,7 +26,7 @@ enum ftl_start {
 struct ftl_config {
 	uint64_t unit_bytes;
 	double spare;
-	enum ftl_gc_policy gc;
+	char gc[CACHESSD_WORD_SIZE];
 	double gc_threshold;
 	bool wear_leveling;
 	uint32_t wear_spread;

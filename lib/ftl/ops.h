@@ -19,6 +19,7 @@
 #include "cachessd/request.h"
 #include "ftl/config.h"
 
+struct cachessd_plane;
 struct event_queue;
 struct nand;
 struct nand_config;
@@ -69,6 +70,13 @@ struct ftl_trim {
 
 	/* Called from a later event, and only if the trim was not done at once. */
 	void (*done)(struct ftl_trim *trim, enum cachessd_status status);
+};
+
+/* Who picks the block to collect. struct cachessd_gc_ops has the rules. */
+struct ftl_gc_policy {
+	const char *name;
+	uint32_t (*victim)(void *arg, const struct cachessd_plane *plane);
+	void *arg;
 };
 
 struct ftl_stats {
@@ -145,6 +153,9 @@ struct ftl_ops {
 	/* An FTL whose struct ftl is a copy of `base`, or NULL for lack of memory. */
 	struct ftl *(*create)(const struct ftl *base);
 	void (*destroy)(struct ftl *ftl);
+
+	/* Needed before preconditioning and before GC starts. It may change between events. */
+	void (*use_gc_policy)(struct ftl *ftl, struct ftl_gc_policy policy);
 
 	void (*precondition)(struct ftl *ftl, uint64_t seed);
 

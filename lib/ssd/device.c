@@ -71,6 +71,13 @@ take_config(struct cachessd_device *device, struct cachessd_config *config,
 	device->config = config;
 	device->settings = *settings_of(config);
 	buffer_install(&device->buffer, policies);
+	if (policies[CACHESSD_POLICY_GC] != NULL) {
+		device->ftl->ops->use_gc_policy(device->ftl,
+						policy_for_ftl(policies[CACHESSD_POLICY_GC]));
+	}
+	if (old == NULL) {
+		device->ftl->ops->start_gc(device->ftl);
+	}
 	controller_settle(device);
 	cachessd_config_destroy(old);
 	return 0;
@@ -133,6 +140,22 @@ out_of_memory(const struct settings *settings, struct cachessd_error *error)
 					   : "of it for the buffer's tables; lower buffer.size");
 }
 
+/* Preconditioning gets a GC policy of its own, so that the drive's starts with nothing counted. */
+static int
+fill_tables(struct cachessd_device *device, const struct cachessd_config *config,
+	    device_fill_fn fill, void *arg, struct cachessd_error *error)
+{
+	struct policy *gc = NULL;
+	int rc = make_policy(device, config, CACHESSD_POLICY_GC, &gc, error);
+
+	if (rc == 0) {
+		device->ftl->ops->use_gc_policy(device->ftl, policy_for_ftl(gc));
+		rc = fill(device, arg, error);
+		buffer_free_policy(gc);
+	}
+	return rc;
+}
+
 int
 device_make(const struct cachessd_config *config, device_fill_fn fill, void *arg,
 	    struct cachessd_device **made, struct cachessd_error *error)
@@ -147,10 +170,9 @@ device_make(const struct cachessd_config *config, device_fill_fn fill, void *arg
 	device = calloc(1, sizeof(*device));
 	if (device == NULL || build(device, settings_of(copy)) != 0) {
 		rc = out_of_memory(settings_of(copy), error);
-	} else if ((rc = fill(device, arg, error)) == 0) {
+	} else if ((rc = fill_tables(device, copy, fill, arg, error)) == 0) {
 		device->past.power_cycles++;
 		buffer_note_mapped(&device->buffer);
-		device->ftl->ops->start_gc(device->ftl);
 		rc = take_config(device, copy, error);
 	}
 	if (rc != 0) {

@@ -88,8 +88,10 @@ missing_policy(const struct cachessd_config *config, int kind, const char *name,
 	if (config_layer(config, key) == CACHESSD_LAYER_PRESET) {
 		cachessd_error_set(
 			error,
-			"%s: the drive was saved with '%s', whose plug-in is not loaded; pass it with --plugin, or choose another --scheme",
-			key, name);
+			"%s: the drive was saved with '%s', whose plug-in is not loaded; pass it with --plugin, or %s",
+			key, name,
+			kind == CACHESSD_POLICY_GC ? "set another ftl.gc"
+						   : "choose another --scheme");
 	}
 	return -EINVAL;
 }
@@ -110,7 +112,8 @@ cachessd_config_resolve(struct cachessd_config *config, cachessd_notice_fn notic
 		}
 	}
 	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
-		char *name = settings.buffer.policies[kind];
+		char *name = kind == CACHESSD_POLICY_GC ? settings.ftl.gc
+							: settings.buffer.policies[kind];
 
 		policies[kind] = catalog_find_policy(config, kind, name, error);
 		if (policies[kind] == NULL) {

@@ -44,10 +44,11 @@ pick(uint64_t *random, struct cachessd_error *settings, const char *key, const c
 	cachessd_error_append(settings, "%s=%.*s ", key, (int)strcspn(words, " "), words);
 }
 
+/* `gc` is the GC policy under test, or NULL for a built-in one. */
 static void
-pick_drive(uint32_t seed, struct cachessd_error *settings)
+pick_drive(uint32_t seed, const char *gc, struct cachessd_error *settings)
 {
-	static const char *const choices[][2] = {
+	const char *const choices[][2] = {
 		{"nand.channels", "1 2 3 4"},
 		{"nand.chips", "1 2"},
 		{"nand.planes", "1 2 4"},
@@ -63,7 +64,7 @@ pick_drive(uint32_t seed, struct cachessd_error *settings)
 		{"controller.write", "0 5us"},
 		{"controller.queue_depth", "3 1024"},
 		{"host.bandwidth", "0 500MB/s"},
-		{"ftl.gc", "greedy cost-benefit fifo"},
+		{"ftl.gc", gc != NULL ? gc : "greedy cost-benefit fifo"},
 		{"ftl.gc_threshold", "0 0 20%"},
 		{"ftl.wear_spread", "1 16"},
 		{"ftl.precondition", "none fill steady aged:50%"},
@@ -93,11 +94,13 @@ static int
 configure(struct cachessd_config *config, uint32_t seed, struct cachessd_error *settings,
 	  struct cachessd_error *error)
 {
+	const struct cachessd_option *gc = cachessd_option_find(config, "ftl.gc");
+	bool gc_given = config_layer(config, gc->name) != CACHESSD_LAYER_DEFAULT;
 	char text[64];
 	int rc;
 
+	pick_drive(seed, gc_given ? config_text(config, gc) : NULL, settings);
 	config_forget_drive(config);
-	pick_drive(seed, settings);
 	rc = cachessd_config_assign_all(config, CACHESSD_LAYER_SET, settings->message, error);
 	for (unsigned spare = seed % 3 == 0 ? 1 : 40; rc == 0 && spare <= 90; spare++) {
 		snprintf(text, sizeof(text), "check=on seed=%u ftl.spare=%u%%", seed, spare);

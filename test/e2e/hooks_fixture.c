@@ -180,6 +180,13 @@ limit(const void *self)
 	return 4;
 }
 
+static uint32_t
+victim(void *self, const struct cachessd_plane *plane)
+{
+	reach(self, __func__);
+	return cachessd_block_with_valid(plane, plane->fewest_valid);
+}
+
 static double
 zero(const void *self)
 {
@@ -207,8 +214,9 @@ static const struct cachessd_counter g_counters[] = {
 };
 
 static const struct cachessd_profile g_schemes[] = {
-	{"faulty", "all four",
-	 "buffer.replace=faulty buffer.admit=faulty prefetch.policy=faulty buffer.partition=faulty"},
+	{"faulty", "one of each kind",
+	 "buffer.replace=faulty buffer.admit=faulty prefetch.policy=faulty buffer.partition=faulty "
+	 "ftl.gc=faulty"},
 	{NULL},
 };
 
@@ -244,7 +252,13 @@ static const struct cachessd_policy g_partition = {
 	.partition = {quota, limit},
 };
 
+static const struct cachessd_policy g_gc = {
+	FAULTY(GC),
+	.gc = {victim},
+};
+
 CACHESSD_POLICY_REGISTER(g_replace);
 CACHESSD_POLICY_REGISTER(g_admit);
 CACHESSD_POLICY_REGISTER(g_prefetch);
 CACHESSD_POLICY_REGISTER(g_partition);
+CACHESSD_POLICY_REGISTER(g_gc);

@@ -2,6 +2,7 @@
 """Policies built outside the tree, against the public headers alone."""
 
 import json
+import random
 import re
 import shutil
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from harness import CACHESSD, ROOT, SMALL, cachessd, cachessd_json, refusal, run, sets
 
 EXAMPLE = ROOT / "examples/plugin/runs.c"
+GC_EXAMPLE = ROOT / "examples/plugin/least_worn.c"
 FIXTURE = Path(__file__).with_name("plugin_fixture.c")
 HOOKS = Path(__file__).with_name("hooks_fixture.c")
 OTHERS = "buffer.replace=newest prefetch.policy=behind buffer.partition=two"
@@ -43,7 +45,39 @@ def test_the_example_declares_a_scheme_an_option_and_a_counter():
     assert "ok  scheme lru-runs" in run(CACHESSD, "verify", *plugin, "--seeds=10").stdout
 
 
-def test_all_four_kinds_serve_and_replay_alike(serve):
+def test_the_gc_example_trades_copying_for_even_wear():
+    plugin, rng = build(GC_EXAMPLE), random.Random(1)
+    rows = [f"{i},W,{rng.randrange(2048) * 4096},4096" for i in range(20_000)]
+    Path("random.csv").write_text("\n".join(["time_ns,op,offset,length", *rows]))
+    drive = (
+        "capacity=8MiB nand.channels=1 nand.chips=1 nand.planes=1 nand.pages=16 buffer.size=0 "
+        "ftl.wear_leveling=off check=on "
+    )
+
+    def replay(settings):
+        return cachessd_json("replay", "random.csv", "--qd=1", *plugin, *sets(drive + settings))
+
+    def spread(results):
+        return results["ftl"]["erase_max"] - results["ftl"]["erase_min"]
+
+    greedy, least_worn = replay("ftl.gc=greedy"), replay("ftl.gc=least-worn")
+    assert replay("ftl.gc=least-worn least-worn.slack=0")["ftl"] == greedy["ftl"]
+    assert least_worn["policy"]["gc"]["spared"] > 0
+    assert spread(least_worn) < spread(greedy) and least_worn["ftl"]["waf"] > greedy["ftl"]["waf"]
+
+    options = {row["name"]: row for row in cachessd_json("options", *plugin)}
+    assert options["ftl.gc"]["range"] == "cost-benefit|fifo|greedy|least-worn"
+    assert "'least-worn' is unknown" in refusal("replay", "random.csv", "--set=ftl.gc=least-worn")
+    assert "ok  policy least-worn" in run(CACHESSD, "verify", *plugin, "--seed=3").stdout
+
+
+def test_a_gc_policy_needs_its_hook():
+    assert "policy idle needs a victim hook" in refusal(
+        "policies", *tables(("idle", ".kind = CACHESSD_POLICY_GC"))
+    )
+
+
+def test_the_buffer_s_four_kinds_serve_and_replay_alike(serve):
     plugins = [*build(EXAMPLE), *build(FIXTURE)]
     drive = serve(*plugins, "--scheme=lru-runs", *sets(SMALL + OTHERS), "--record=run.csv")
     drive.fio("--name=a", "--rw=write", "--size=4m", "--verify=crc32c", "--iodepth=4")
@@ -168,7 +202,7 @@ def test_verify_names_whichever_hook_crashes():
     plugin = build(HOOKS, "-O2")
     header = (ROOT / "lib/include/cachessd/policy.h").read_text()
     hooks = set(re.findall(r"\(\*(\w+)\)\((?:const )?void \*self", header))
-    assert {"init", "evict", "derive", "limit"} < hooks
+    assert {"init", "evict", "derive", "limit", "victim"} < hooks
     for hook in hooks:
         said = verify_faulty(plugin, hook, "crash", "--scheme=faulty").stderr
         where = "the derive hook of its counter b" if hook == "derive" else f"its {hook} hook"
@@ -197,8 +231,9 @@ def test_verify_runs_a_seed_again_and_goes_on_after_a_crash():
     run(CACHESSD, "verify", *plugin, *flags, "--scheme=faulty", "--seed=2")
 
     done = verify_faulty(plugin, *fault, "--seed=1")
+    said = said.replace("ftl.gc=faulty", "ftl.gc=greedy")  # as this seed draws it
     assert done.stderr == said.replace("error: ", "error: faulty alone: ") + "\n"
-    assert done.stdout == "ok  policy faulty\n" * 3
+    assert done.stdout == "ok  policy faulty\n" * 4
 
 
 def test_verify_sees_a_counter_that_differs_between_runs():

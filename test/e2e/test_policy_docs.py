@@ -12,6 +12,7 @@ SECTIONS = {
     "admit": "Admission",
     "prefetch": "Prefetching",
     "partition": "Partitions",
+    "gc": "Garbage collection",
 }
 
 

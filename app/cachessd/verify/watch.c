@@ -78,6 +78,10 @@ leave(const struct watch_place *outer)
 	X(K, uint32_t, quota, partition.quota, (const void *self), (self)) \
 	X(K, uint32_t, limit, partition.limit, (const void *self), (self))
 
+#define GC_HOOKS(X, K) \
+	X(K, uint32_t, victim, gc.victim, (void *self, const struct cachessd_plane *plane), \
+	  (self, plane))
+
 /* clang-format on */
 
 /*
@@ -139,6 +143,7 @@ DEFINE_KIND(REPLACE)
 DEFINE_KIND(ADMIT)
 DEFINE_KIND(PREFETCH)
 DEFINE_KIND(PARTITION)
+DEFINE_KIND(GC)
 
 void
 watch_policies(struct cachessd_config *config, volatile struct watch *watch)
@@ -148,6 +153,7 @@ watch_policies(struct cachessd_config *config, volatile struct watch *watch)
 		[CACHESSD_POLICY_ADMIT] = watch_ADMIT,
 		[CACHESSD_POLICY_PREFETCH] = watch_PREFETCH,
 		[CACHESSD_POLICY_PARTITION] = watch_PARTITION,
+		[CACHESSD_POLICY_GC] = watch_GC,
 	};
 
 	g_watch = watch;

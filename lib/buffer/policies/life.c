@@ -90,6 +90,23 @@ policy_metadata_bytes(const struct policy *policy)
 	return policy->ops.metadata_bytes == NULL ? 0 : policy->ops.metadata_bytes(policy->self);
 }
 
+/* GC may start from within cachessd_evict(), and its hook must not inherit the right to act. */
+static uint32_t
+choose_victim(void *arg, const struct cachessd_plane *plane)
+{
+	struct policy *policy = arg;
+	uint32_t block;
+
+	WITH_HOOK(policy->buffer, 0, block = policy->ops.gc.victim(policy->self, plane));
+	return block;
+}
+
+struct ftl_gc_policy
+policy_for_ftl(struct policy *policy)
+{
+	return (struct ftl_gc_policy){policy->ops.name, choose_victim, policy};
+}
+
 static void
 on_die_idle(void *arg, uint32_t die)
 {

@@ -61,13 +61,15 @@ claim(struct ftl_plane *plane)
 }
 
 struct ftl_plane *
-blocks_claim(struct ftl_tables *tables)
+blocks_claim(struct ftl_tables *tables, uint32_t frontier)
 {
-	while (tables->planes_with_room > 0) {
-		struct ftl_plane *plane = &tables->planes[tables->next_plane];
+	uint32_t *next = &tables->next_plane[frontier];
 
-		if (++tables->next_plane == tables->plane_count) {
-			tables->next_plane = 0;
+	while (tables->planes_with_room > 0) {
+		struct ftl_plane *plane = &tables->planes[*next];
+
+		if (++*next == tables->plane_count) {
+			*next = 0;
 		}
 		if (plane->room > 0) {
 			return claim(plane);
@@ -77,7 +79,7 @@ blocks_claim(struct ftl_tables *tables)
 }
 
 struct ftl_plane *
-blocks_claim_near(struct ftl_tables *tables, uint32_t first, uint32_t stride)
+blocks_claim_near(struct ftl_tables *tables, uint32_t frontier, uint32_t first, uint32_t stride)
 {
 	uint32_t count = tables->plane_count / stride, turn = tables->planes[first].hint_cursor++;
 	struct ftl_plane *busy = NULL;
@@ -95,7 +97,7 @@ blocks_claim_near(struct ftl_tables *tables, uint32_t first, uint32_t stride)
 			busy = plane;
 		}
 	}
-	return busy != NULL ? claim(busy) : blocks_claim(tables);
+	return busy != NULL ? claim(busy) : blocks_claim(tables, frontier);
 }
 
 static NOINLINE void
@@ -147,7 +149,7 @@ list_by_valid(struct ftl_tables *tables, struct ftl_plane *plane, uint32_t index
 
 	block->stamp = tables->clock++;
 	cachessd_list_append(&plane->by_valid[block->valid], tables->valid_links, index);
-	plane->fewest_valid = MIN(plane->fewest_valid, block->valid);
+	plane->view.fewest_valid = MIN(plane->view.fewest_valid, block->valid);
 }
 
 static void
@@ -242,6 +244,8 @@ blocks_make_victim(struct ftl_plane *plane, uint32_t block)
 			     block);
 	cachessd_list_remove(&plane->by_age, tables->age_links, block);
 	tables->blocks[block].state = FTL_BLOCK_VICTIM;
+	plane->fruitless =
+		tables->blocks[block].valid > plane->view.most_valid ? plane->fruitless + 1 : 0;
 	plane->gc.victim = block;
 	plane->gc.page = 0;
 	plane->gc.used_reserve = false;

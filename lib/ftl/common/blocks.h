@@ -10,11 +10,12 @@
 
 #include "ftl/common/tables.h"
 
-/* Claim a page of room for a host write, in the next plane that has any. NULL if none has. */
-struct ftl_plane *blocks_claim(struct ftl_tables *tables);
+/* Claim a page of room for a host frontier, in its next plane that has any. NULL if none has. */
+struct ftl_plane *blocks_claim(struct ftl_tables *tables, uint32_t frontier);
 
 /* The same, in a plane whose number is `first` modulo `stride`, and on an idle die if it can. */
-struct ftl_plane *blocks_claim_near(struct ftl_tables *tables, uint32_t first, uint32_t stride);
+struct ftl_plane *blocks_claim_near(struct ftl_tables *tables, uint32_t frontier, uint32_t first,
+				    uint32_t stride);
 
 /* The first address of the frontier's next page. */
 uint32_t blocks_next_page(struct ftl_plane *plane, struct ftl_frontier *frontier);

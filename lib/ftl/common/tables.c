@@ -43,6 +43,9 @@ plane_init(struct ftl_tables *tables, uint32_t index)
 
 	*plane = (struct ftl_plane){
 		.tables = tables,
+		.view.first_block = index * tables->blocks_per_plane,
+		.view.blocks = tables->blocks_per_plane,
+		.view.most_valid = tables->units_per_block - tables->units_per_page,
 		.index = index,
 		.die = index % tables->nand->die_count,
 		.room = (tables->blocks_per_plane - tables->host_frontiers) *
@@ -101,13 +104,14 @@ tables_init(struct ftl_tables *tables, const struct ftl *ftl,
 		.valid_links = table_alloc(blocks, sizeof(struct cachessd_link)),
 		.age_links = table_alloc(blocks, sizeof(struct cachessd_link)),
 		.planes = calloc(ftl->planes, sizeof(struct ftl_plane)),
+		.next_plane = calloc(config->max_handle + 1U, sizeof(uint32_t)),
 		.on_erased = on_erased,
 		.tags_per_unit = (uint32_t)(config->unit_bytes / SECTOR_BYTES),
 		.failure = ftl->failure,
 	};
 	if (tables->map == NULL || tables->owner == NULL || tables->valid == NULL ||
 	    tables->blocks == NULL || tables->valid_links == NULL || tables->age_links == NULL ||
-	    tables->planes == NULL) {
+	    tables->planes == NULL || tables->next_plane == NULL) {
 		return -ENOMEM;
 	}
 	for (uint32_t i = 0; i < tables->plane_count; i++) {
@@ -133,6 +137,7 @@ tables_fini(struct ftl_tables *tables)
 		free(tables->planes[i].by_valid);
 	}
 	free(tables->planes);
+	free(tables->next_plane);
 	table_free(tables->map);
 	table_free(tables->owner);
 	table_free(tables->valid);
@@ -204,7 +209,7 @@ audit_block(const struct ftl_tables *tables, uint32_t block)
 static const char *
 audit_plane(const struct ftl_tables *tables, const struct ftl_plane *plane)
 {
-	uint32_t first = plane->index * tables->blocks_per_plane, in_state[4] = {0}, listed = 0;
+	uint32_t first = plane->view.first_block, in_state[4] = {0}, listed = 0;
 
 	for (uint32_t block = first; block < first + tables->blocks_per_plane; block++) {
 		const char *fault = audit_block(tables, block);
@@ -216,7 +221,8 @@ audit_plane(const struct ftl_tables *tables, const struct ftl_plane *plane)
 	}
 	for (uint32_t valid = 0; valid <= tables->units_per_block; valid++) {
 		CACHESSD_LIST_FOREACH (block, &plane->by_valid[valid], tables->valid_links) {
-			if (tables->blocks[block].valid != valid || valid < plane->fewest_valid) {
+			if (tables->blocks[block].valid != valid ||
+			    valid < plane->view.fewest_valid) {
 				return "a closed block is in the wrong list";
 			}
 			listed++;

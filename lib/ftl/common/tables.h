@@ -14,6 +14,7 @@
 #define FTL_COMMON_TABLES_H
 
 #include "base/util.h"
+#include "cachessd/policy.h"
 #include "ftl/ops.h"
 #include "nand/nand.h"
 
@@ -62,6 +63,7 @@ struct ftl_gc {
 
 struct ftl_plane {
 	struct ftl_tables *tables;
+	struct cachessd_plane view; /* outside victim.c, its fewest_valid may be too low */
 	uint32_t index;
 	uint32_t die;
 
@@ -79,13 +81,13 @@ struct ftl_plane {
 	uint32_t free_count;
 
 	struct cachessd_list *by_valid; /* closed blocks, a list for each count of valid units */
-	uint32_t fewest_valid;		/* no list below this one has a block */
 	struct cachessd_list by_age;	/* closed blocks, oldest first */
 
 	/* These are NULL unless GC waits for them. */
 	void (*on_garbage)(struct ftl_plane *plane); /* a closed block has lost a unit */
 	void (*on_drained)(struct ftl_plane *plane); /* the last read of the victim has ended */
 
+	uint32_t fruitless; /* victims in a row that gave back no page */
 	uint32_t most_erases;
 	uint32_t wear_cursor;
 	uint32_t hint_cursor;
@@ -112,7 +114,8 @@ struct ftl_tables {
 	struct ftl_plane *planes;
 	uint64_t clock; /* counts changes to blocks */
 
-	uint32_t next_plane;
+	struct ftl_gc_policy gc_policy;
+	uint32_t *next_plane; /* by host frontier: each stripes by itself, and so evenly */
 	uint32_t planes_with_room;
 	void (*on_erased)(struct ftl_tables *tables); /* by GC, so that there may be room again */
 

@@ -1,58 +1,99 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Choosing a block to collect. No choice costs more for a plane with more blocks. */
+/* Asking the GC policy for a block, and the calls of cachessd/policy.h that look at blocks. */
 
 #include "ftl/common/victim.h"
 
 /*
- * Kawaguchi et al. 1995: the highest age x (1 - u) / 2u, where u is the valid share and age
- * counts from the block's last change. Each list is in order of age, so only its head can win.
+ * A plane gets the emptiest block in place of the policy's, once this many collections for each of
+ * its blocks have gained nothing. FIFO, with a move for wear after each victim, stays below that.
  */
-static uint32_t
-best_cost_benefit(const struct ftl_plane *plane, uint32_t most_valid)
+#define FRUITLESS_ROUNDS 2
+
+static inline const struct ftl_plane *
+plane_of(const struct cachessd_plane *view)
 {
-	const struct ftl_tables *tables = plane->tables;
-	uint32_t best = plane->by_valid[plane->fewest_valid].head;
-	double best_score = 0;
+	return CONTAINER_OF(view, struct ftl_plane, view);
+}
 
-	if (plane->fewest_valid == 0) {
-		return best;
+static inline const struct ftl_block *
+block_of(const struct cachessd_plane *view, uint32_t block)
+{
+	return block - view->first_block < view->blocks ? &plane_of(view)->tables->blocks[block]
+							: NULL;
+}
+
+bool
+cachessd_block_closed(const struct cachessd_plane *plane, uint32_t block)
+{
+	return block_of(plane, block) != NULL && block_of(plane, block)->state == FTL_BLOCK_CLOSED;
+}
+
+uint32_t
+cachessd_block_valid(const struct cachessd_plane *plane, uint32_t block)
+{
+	return block_of(plane, block) == NULL ? 0 : block_of(plane, block)->valid;
+}
+
+uint32_t
+cachessd_block_erases(const struct cachessd_plane *plane, uint32_t block)
+{
+	return block_of(plane, block) == NULL ? 0 : block_of(plane, block)->erases;
+}
+
+uint64_t
+cachessd_block_age(const struct cachessd_plane *plane, uint32_t block)
+{
+	return block_of(plane, block) == NULL
+		       ? 0
+		       : plane_of(plane)->tables->clock - block_of(plane, block)->stamp;
+}
+
+uint32_t
+cachessd_block_with_valid(const struct cachessd_plane *plane, uint32_t valid)
+{
+	const struct ftl_plane *own = plane_of(plane);
+
+	return valid <= own->tables->units_per_block ? own->by_valid[valid].head : CACHESSD_NONE;
+}
+
+uint32_t
+cachessd_next_closed_block(const struct cachessd_plane *plane, uint32_t block)
+{
+	const struct ftl_plane *own = plane_of(plane);
+
+	if (block == CACHESSD_NONE) {
+		return own->by_age.head;
 	}
-	for (uint32_t valid = plane->fewest_valid; valid <= most_valid; valid++) {
-		uint32_t block = plane->by_valid[valid].head;
-
-		if (block != CACHESSD_NONE) {
-			double score = (double)(tables->clock - tables->blocks[block].stamp) *
-				       (tables->units_per_block - valid) / valid;
-
-			if (score > best_score) {
-				best = block;
-				best_score = score;
-			}
-		}
-	}
-	return best;
+	return cachessd_block_closed(plane, block) ? own->tables->age_links[block].next
+						   : CACHESSD_NONE;
 }
 
 uint32_t
 victim_choose(struct ftl_plane *plane)
 {
-	const struct ftl_tables *tables = plane->tables;
-	uint32_t most_valid = tables->units_per_block - tables->units_per_page; /* to gain a page */
+	struct ftl_tables *tables = plane->tables;
+	struct cachessd_plane *view = &plane->view;
+	uint32_t emptiest, block;
 
-	while (plane->fewest_valid <= most_valid &&
-	       plane->by_valid[plane->fewest_valid].count == 0) {
-		plane->fewest_valid++;
+	while (view->fewest_valid <= view->most_valid &&
+	       plane->by_valid[view->fewest_valid].count == 0) {
+		view->fewest_valid++;
 	}
-	if (plane->fewest_valid > most_valid) {
+	if (view->fewest_valid > view->most_valid) {
 		return CACHESSD_NONE;
 	}
-	switch (tables->config->gc) {
-	case FTL_GC_FIFO:
-		return plane->by_age.head;
-	case FTL_GC_COST_BENEFIT:
-		return best_cost_benefit(plane, most_valid);
-	default:
-		return plane->by_valid[plane->fewest_valid].head;
+	emptiest = plane->by_valid[view->fewest_valid].head;
+	if (unlikely(plane->fruitless >= FRUITLESS_ROUNDS * (uint64_t)view->blocks)) {
+		return emptiest;
 	}
+	block = tables->gc_policy.victim(tables->gc_policy.arg, view);
+	if (unlikely(!cachessd_block_closed(view, block))) {
+		tables_fail(
+			tables,
+			"policy %s named block %u as its victim, which is not a closed block of the plane",
+			tables->gc_policy.name, block);
+		return emptiest;
+	}
+	return block;
 }

@@ -13,7 +13,7 @@ wear_find_lagging(struct ftl_plane *plane)
 	const struct ftl_tables *tables = plane->tables;
 
 	for (int look = 0; tables->config->wear_leveling && look < WEAR_LOOKS; look++) {
-		uint32_t index = plane->index * tables->blocks_per_plane + plane->wear_cursor;
+		uint32_t index = plane->view.first_block + plane->wear_cursor;
 		const struct ftl_block *block = &tables->blocks[index];
 
 		plane->wear_cursor = (plane->wear_cursor + 1) % tables->blocks_per_plane;

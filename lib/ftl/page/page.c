@@ -83,6 +83,12 @@ page_create(const struct ftl *base)
 }
 
 static void
+page_use_gc_policy(struct ftl *ftl, struct ftl_gc_policy policy)
+{
+	page_tables(ftl)->gc_policy = policy;
+}
+
+static void
 page_start_gc(struct ftl *ftl)
 {
 	gc_start(page_tables(ftl));
@@ -140,6 +146,7 @@ const struct ftl_ops g_page_ftl_ops = {
 	.plan_precondition = page_plan_precondition,
 	.create = page_create,
 	.destroy = page_destroy,
+	.use_gc_policy = page_use_gc_policy,
 	.precondition = page_precondition,
 	.load = page_load,
 	.start_gc = page_start_gc,

@@ -93,7 +93,7 @@ static void
 fill(struct ftl_tables *tables)
 {
 	for (uint32_t unit = 0; unit < tables->config->units;) {
-		struct ftl_plane *plane = blocks_claim(tables);
+		struct ftl_plane *plane = blocks_claim(tables, 0);
 		uint32_t first = blocks_next_page(plane, &plane->host[0]);
 
 		for (uint32_t i = 0; i < tables->units_per_page && unit < tables->config->units;
@@ -114,7 +114,7 @@ age(struct ftl_tables *tables, uint64_t *random)
 	uint32_t unit = 0;
 
 	while (addresses > 0) {
-		struct ftl_plane *plane = blocks_claim(tables);
+		struct ftl_plane *plane = blocks_claim(tables, 0);
 		uint32_t first = blocks_next_page(plane, &plane->host[0]);
 
 		for (uint32_t i = 0; i < tables->units_per_page; i++) {
@@ -207,7 +207,7 @@ churn(struct ftl_tables *tables, uint64_t seed)
 		for (uint32_t i = 0; tables->planes_with_room == 0; i++) {
 			make_room_now(&tables->planes[i]);
 		}
-		plane = blocks_claim(tables);
+		plane = blocks_claim(tables, 0);
 		first = blocks_next_page(plane, &plane->host[0]);
 		for (uint32_t i = 0; i < tables->units_per_page; i++) {
 			blocks_map(tables, draw(tables, &draws), first + i);

@@ -34,7 +34,7 @@ frontier_at(struct ftl_plane *plane, uint32_t index)
 static void
 save_plane(const struct ftl_tables *tables, struct ftl_plane *plane, struct stream *stream)
 {
-	uint32_t first = plane->index * tables->blocks_per_plane;
+	uint32_t first = plane->view.first_block;
 	const struct ftl_frontier *frontier;
 
 	assert(plane->gc.victim == CACHESSD_NONE);
@@ -84,7 +84,9 @@ page_save(const struct ftl *ftl, struct stream *stream)
 	const struct ftl_tables *tables = page_tables(ftl);
 
 	stream_put(stream, tables->clock, 8);
-	stream_put(stream, tables->next_plane, 4);
+	for (uint32_t i = 0; i < tables->host_frontiers; i++) {
+		stream_put(stream, tables->next_plane[i], 4);
+	}
 	for (uint32_t i = 0; i < tables->plane_count; i++) {
 		save_plane(tables, &tables->planes[i], stream);
 	}
@@ -96,7 +98,7 @@ static uint32_t
 take_block(struct ftl_plane *plane, uint32_t index, enum ftl_block_state state)
 {
 	struct ftl_tables *tables = plane->tables;
-	uint32_t block = plane->index * tables->blocks_per_plane + index;
+	uint32_t block = plane->view.first_block + index;
 
 	if (index >= tables->blocks_per_plane || tables->blocks[block].state != FTL_BLOCK_FREE) {
 		return CACHESSD_NONE;
@@ -122,7 +124,7 @@ load_frontier(struct ftl_plane *plane, struct ftl_frontier *frontier, struct str
 static const char *
 load_plane(struct ftl_tables *tables, struct ftl_plane *plane, struct stream *stream)
 {
-	uint32_t first = plane->index * tables->blocks_per_plane;
+	uint32_t first = plane->view.first_block;
 	struct ftl_frontier *frontier;
 	uint64_t unwritten = 0; /* pages of the host's frontiers */
 
@@ -241,7 +243,7 @@ pages_written(struct ftl_plane *plane, uint32_t block)
 static bool
 count_plane(struct ftl_tables *tables, struct ftl_plane *plane)
 {
-	uint32_t first = plane->index * tables->blocks_per_plane;
+	uint32_t first = plane->view.first_block;
 
 	for (uint32_t index = first; index < first + tables->blocks_per_plane; index++) {
 		struct ftl_block *block = &tables->blocks[index];
@@ -264,9 +266,11 @@ page_load(struct ftl *ftl, struct stream *stream)
 	const char *fault = NULL;
 
 	tables->clock = stream_get(stream, 8);
-	tables->next_plane = (uint32_t)stream_get(stream, 4);
-	if (tables->clock >= MAX_CLOCK || tables->next_plane >= tables->plane_count) {
-		return "the block clock or the next plane is impossible";
+	for (uint32_t i = 0; i < tables->host_frontiers; i++) {
+		tables->next_plane[i] = (uint32_t)stream_get(stream, 4);
+		if (tables->clock >= MAX_CLOCK || tables->next_plane[i] >= tables->plane_count) {
+			return "the block clock or the next plane is impossible";
+		}
 	}
 	for (uint32_t i = 0; i < tables->plane_count && fault == NULL; i++) {
 		fault = load_plane(tables, &tables->planes[i], stream);

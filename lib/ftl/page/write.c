@@ -96,11 +96,13 @@ queue_program(struct ftl_tables *tables, struct page_write *leader)
 	struct ftl_plane *plane;
 
 	if (io->die != CACHESSD_NONE) {
-		plane = blocks_claim_near(tables, io->die, tables->nand->die_count);
+		plane = blocks_claim_near(tables, leader->frontier, io->die,
+					  tables->nand->die_count);
 	} else if (io->channel != CACHESSD_NONE) {
-		plane = blocks_claim_near(tables, io->channel, tables->nand->config->channels);
+		plane = blocks_claim_near(tables, leader->frontier, io->channel,
+					  tables->nand->config->channels);
 	} else {
-		plane = blocks_claim(tables);
+		plane = blocks_claim(tables, leader->frontier);
 	}
 	leader->op.plane = plane->index;
 	nand_submit(tables->nand, &leader->op);

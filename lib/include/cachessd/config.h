@@ -73,7 +73,7 @@ int cachessd_config_resolve(struct cachessd_config *config, cachessd_notice_fn n
 			    struct cachessd_error *error);
 
 /*
- * Visit every option of a resolved configuration and of its four policies, in a fixed order.
+ * Visit every option of a resolved configuration and of its policies, in a fixed order.
  * Setting these in a new one gives the same drive.
  */
 void cachessd_config_each(const struct cachessd_config *config, cachessd_setting_fn visit,

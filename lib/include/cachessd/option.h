@@ -32,6 +32,7 @@ enum cachessd_option_type {
 	CACHESSD_OPTION_TIMES,	   /* 90us,120us: struct cachessd_times */
 	CACHESSD_OPTION_SHARES,	   /* 0.4,0.2: struct cachessd_shares */
 	CACHESSD_OPTION_WORD,	   /* char[CACHESSD_WORD_SIZE] */
+	CACHESSD_OPTION_POLICY, /* likewise: a choice among one kind of policy. Not for plug-ins */
 };
 
 #define CACHESSD_LIST_MAX 16

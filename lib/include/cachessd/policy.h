@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The policy interface. Policies decide; the buffer acts. A policy sees requests and slot
- * numbers, never data, so a faulty one can cost time but cannot corrupt a drive.
+ * The policy interface. Policies decide; the buffer and the FTL act. A policy sees requests, and
+ * slot or block numbers, never data, so a faulty one can cost time but cannot corrupt a drive.
  *
  * A policy is one struct cachessd_policy and one CACHESSD_POLICY_REGISTER(), in the tree or
  * in a plug-in. Each hook's `self` is the policy's own state: `state_size` zeroed bytes, with
@@ -33,9 +33,10 @@ enum cachessd_policy_kind {
 	CACHESSD_POLICY_ADMIT,	   /* whether a write enters */
 	CACHESSD_POLICY_PREFETCH,  /* what to fetch early */
 	CACHESSD_POLICY_PARTITION, /* how much room prefetched data gets */
+	CACHESSD_POLICY_GC,	   /* which block to collect */
 };
 
-#define CACHESSD_POLICY_KINDS 4
+#define CACHESSD_POLICY_KINDS 5
 
 /* Such as "replace", and the option that chooses one: "buffer.replace". */
 const char *cachessd_policy_kind_name(enum cachessd_policy_kind kind);
@@ -140,6 +141,24 @@ struct cachessd_partition_ops {
 	uint32_t (*limit)(const void *self);
 };
 
+/* A plane of flash that is short of room. A block is closed from when it is full until GC takes it.
+ */
+struct cachessd_plane {
+	uint32_t first_block; /* blocks are numbered through all planes */
+	uint32_t blocks;
+	uint32_t fewest_valid; /* units that its emptiest closed block holds */
+	uint32_t most_valid; /* a block that holds more gives back no page; at least fewest_valid */
+};
+
+struct cachessd_gc_ops {
+	/*
+	 * Required. Return a closed block of `plane` to collect. Given any other, the FTL takes the
+	 * emptiest and the device reports a failure. It also takes the emptiest, without asking,
+	 * once twice as many victims in a row as the plane has blocks have given back nothing.
+	 */
+	uint32_t (*victim)(void *self, const struct cachessd_plane *plane);
+};
+
 /* A figure for the results. A table ends with a row that has no name. */
 struct cachessd_counter {
 	const char *name;
@@ -187,6 +206,7 @@ struct cachessd_policy {
 		struct cachessd_admit_ops admit;
 		struct cachessd_prefetch_ops prefetch;
 		struct cachessd_partition_ops partition;
+		struct cachessd_gc_ops gc;
 		void *reserved[16];
 	};
 };
@@ -237,7 +257,22 @@ bool cachessd_channel_idle(const struct cachessd_view *view, uint32_t channel);
 /* The most bytes a second that flash can deliver to the host. */
 uint64_t cachessd_read_bandwidth(const struct cachessd_view *view);
 
-/* Services. These work in any hook too. */
+/* Looking at a plane, in `victim`. A block of another plane is not closed, and gives 0. */
+
+bool cachessd_block_closed(const struct cachessd_plane *plane, uint32_t block);
+uint32_t cachessd_block_valid(const struct cachessd_plane *plane, uint32_t block);
+uint32_t cachessd_block_erases(const struct cachessd_plane *plane, uint32_t block);
+
+/* Since a closed block was filled or last lost a unit, counted in such changes to any block. */
+uint64_t cachessd_block_age(const struct cachessd_plane *plane, uint32_t block);
+
+/* Of the closed blocks that hold `valid` units, the one of greatest age; or CACHESSD_NONE. */
+uint32_t cachessd_block_with_valid(const struct cachessd_plane *plane, uint32_t valid);
+
+/* Walk the closed blocks in the order they were filled. CACHESSD_NONE starts and ends the walk. */
+uint32_t cachessd_next_closed_block(const struct cachessd_plane *plane, uint32_t block);
+
+/* Services. These work in any hook. */
 
 /* Zeroed memory that lives as long as the policy, or NULL. It is meant for `init`. */
 void *cachessd_alloc(const struct cachessd_view *view, size_t count, size_t size);
