@@ -11,7 +11,7 @@
 #ifndef POLICY_PARTITION_PATTERN_SPLIT_H
 #define POLICY_PARTITION_PATTERN_SPLIT_H
 
-#include "policy/window.h"
+#include "policy/pattern_window.h"
 
 struct split {
 	uint32_t window;

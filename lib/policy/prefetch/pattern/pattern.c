@@ -21,7 +21,7 @@
 #include "policy/prefetch/pattern/fpgrowth.h"
 #include "policy/prefetch/pattern/matrix.h"
 #include "policy/prefetch/pattern/merge.h"
-#include "policy/window.h"
+#include "policy/pattern_window.h"
 
 #define MAX_SAMPLE 4096U
 

@@ -2,8 +2,8 @@
 
 /* The time window that the Pattern prefetcher and its two partitions all go by. */
 
-#ifndef POLICY_WINDOW_H
-#define POLICY_WINDOW_H
+#ifndef POLICY_PATTERN_WINDOW_H
+#define POLICY_PATTERN_WINDOW_H
 
 #include "cachessd/policy.h"
 
