@@ -37,7 +37,8 @@ struct ftl_config {
 
 	/* Derived from the options. */
 	uint32_t units;
-	uint16_t max_handle; /* placement handles 0 to this each get blocks of their own */
+	uint16_t max_handle; /* placement handles 0 to this get blocks of their own; others count as
+				0 */
 	enum ftl_start start;
 	double aged_share;
 };

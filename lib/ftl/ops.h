@@ -137,8 +137,10 @@ struct ftl_ops {
 	/* Returns true if it was done at once. An FTL is given one trim at a time. */
 	bool (*trim)(struct ftl *ftl, struct ftl_trim *trim);
 
-	/* Warm the CPU's caches: `unit` will be used in a while, and `next_write` written next. */
+	/* Hints for the CPU's caches, which change nothing. `unit` will be used in a while. */
 	void (*warm)(const struct ftl *ftl, uint32_t unit);
+
+	/* The same, and `next_write`, which an earlier hint named, is about to be written. */
 	void (*warm_writes)(const struct ftl *ftl, uint32_t unit, uint32_t next_write);
 
 	/* Life. A new FTL is empty. It is preconditioned or loaded, and then its GC is started. */

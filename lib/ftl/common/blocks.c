@@ -104,9 +104,9 @@ static NOINLINE void
 open_block(struct ftl_plane *plane, struct ftl_frontier *frontier)
 {
 	/* Data that never changes gives the most worn block a rest. */
-	frontier->block = take_free_block(plane, frontier == &plane->rested);
+	frontier->block = take_free_block(plane, frontier == &plane->cold);
 	frontier->page = 0;
-	plane->gc.used_reserve |= frontier == &plane->moved || frontier == &plane->rested;
+	plane->gc.used_reserve |= frontier == &plane->moved || frontier == &plane->cold;
 }
 
 static inline uint32_t

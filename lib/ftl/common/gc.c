@@ -37,7 +37,7 @@ static void
 on_program_start(struct nand_op *op)
 {
 	struct ftl_plane *plane = plane_of(op);
-	struct ftl_frontier *frontier = plane->gc.leveling ? &plane->rested : &plane->moved;
+	struct ftl_frontier *frontier = plane->gc.leveling ? &plane->cold : &plane->moved;
 
 	plane->gc.target = blocks_start_program(plane, frontier, op);
 }
@@ -47,10 +47,13 @@ submit(struct ftl_plane *plane, enum nand_kind kind, uint32_t units, nand_done_f
 {
 	struct nand_op *op = &plane->gc.op;
 
-	op->start = on_program_start;
+	if (kind == NAND_PROGRAM) {
+		op->start = on_program_start;
+	} else {
+		op->block = plane->gc.victim;
+		op->page = plane->gc.page - 1;
+	}
 	op->done = done;
-	op->block = plane->gc.victim;
-	op->page = plane->gc.page - 1;
 	op->bytes = units * (uint32_t)plane->tables->config->unit_bytes;
 	op->kind = kind;
 	op->priority = urgency(plane);
@@ -65,8 +68,9 @@ fail(struct nand_op *op)
 		    op->block);
 }
 
+/* The plane of an operation that has ended. */
 static inline struct ftl_plane *
-ended(struct nand_op *op, enum cachessd_status status)
+checked_plane(struct nand_op *op, enum cachessd_status status)
 {
 	if (unlikely(status != CACHESSD_STATUS_OK)) {
 		fail(op);
@@ -77,13 +81,13 @@ ended(struct nand_op *op, enum cachessd_status status)
 static void
 on_read(struct nand_op *op, enum cachessd_status status)
 {
-	step(ended(op, status));
+	step(checked_plane(op, status));
 }
 
 static void
 on_programmed(struct nand_op *op, enum cachessd_status status)
 {
-	struct ftl_plane *plane = ended(op, status);
+	struct ftl_plane *plane = checked_plane(op, status);
 	struct ftl_tables *tables = plane->tables;
 	struct ftl_gc *gc = &plane->gc;
 	uint32_t count = MIN(gc->staged_count, tables->units_per_page);
@@ -122,7 +126,7 @@ collect(struct ftl_plane *plane, uint32_t victim, bool leveling)
 static void
 on_erased(struct nand_op *op, enum cachessd_status status)
 {
-	struct ftl_plane *plane = ended(op, status);
+	struct ftl_plane *plane = checked_plane(op, status);
 	struct ftl_tables *tables = plane->tables;
 	uint32_t erases = ++tables->blocks[plane->gc.victim].erases, lagging;
 
@@ -132,7 +136,7 @@ on_erased(struct nand_op *op, enum cachessd_status status)
 		       sizeof(uint32_t) * tables->tags_per_unit * tables->units_per_block);
 	}
 	plane->most_erases = MAX(plane->most_erases, erases);
-	blocks_close_early(plane, &plane->rested);
+	blocks_close_early(plane, &plane->cold);
 	blocks_free_victim(plane);
 
 	/* At most one move for wear follows each collection for room. */
@@ -149,16 +153,19 @@ static inline uint32_t
 stage_page(struct ftl_tables *tables, struct ftl_gc *gc)
 {
 	uint32_t first = gc->victim * tables->units_per_block + gc->page++ * tables->units_per_page;
-	uint32_t before = gc->staged_count;
+	const uint32_t end = first + tables->units_per_page, before = gc->staged_count;
+	uint32_t count = before;
 
-	for (uint32_t address = first; address < first + tables->units_per_page; address++) {
+	for (uint32_t address = first; address < end; address++) {
 		if (bit_test(tables->valid, address)) {
-			gc->staged[gc->staged_count++] =
-				(struct ftl_staged){tables->owner[address], address};
-			tables_warm_address(tables, tables->owner[address]);
+			uint32_t unit = tables->owner[address];
+
+			tables_warm_address(tables, unit);
+			gc->staged[count++] = (struct ftl_staged){unit, address};
 		}
 	}
-	return gc->staged_count - before;
+	gc->staged_count = count;
+	return count - before;
 }
 
 static void

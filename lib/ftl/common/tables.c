@@ -52,7 +52,7 @@ plane_init(struct ftl_tables *tables, uint32_t index)
 			tables->pages_per_block,
 		.host = calloc(tables->host_frontiers, sizeof(struct ftl_frontier)),
 		.moved.block = CACHESSD_NONE,
-		.rested.block = CACHESSD_NONE,
+		.cold.block = CACHESSD_NONE,
 		.free = calloc(tables->blocks_per_plane, sizeof(uint32_t)),
 		.free_count = tables->blocks_per_plane,
 		.by_valid = calloc(tables->units_per_block + 1, sizeof(struct cachessd_list)),

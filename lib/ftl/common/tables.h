@@ -74,10 +74,10 @@ struct ftl_plane {
 	 * for the unwritten pages of the other frontiers, which a write cannot use.
 	 */
 	uint32_t room;
-	struct ftl_frontier *host;  /* one for each placement handle */
-	struct ftl_frontier moved;  /* for what GC copies */
-	struct ftl_frontier rested; /* open only while a block is copied for wear */
-	uint32_t *free;		    /* a heap of blocks */
+	struct ftl_frontier *host; /* one for each placement handle */
+	struct ftl_frontier moved; /* for what GC copies */
+	struct ftl_frontier cold;  /* open only while a block is copied for wear */
+	uint32_t *free;		   /* a heap of blocks */
 	uint32_t free_count;
 
 	struct cachessd_list *by_valid; /* closed blocks, a list for each count of valid units */
