@@ -225,6 +225,10 @@ fail(struct buffer *buffer, struct destage *destage, enum cachessd_status status
 		waiters_note_status(destage->waiters, status);
 		fail_flushes(buffer, destage, status);
 		withdraw(buffer, destage);
+		if (lost) {
+			/* No later destage or trim would tell the observer to let go of it. */
+			report_durable(buffer, unit, destage->serial);
+		}
 		if (lost && slot != CACHESSD_NONE) {
 			buffer->on_slot_lost(buffer, slot);
 		}

@@ -63,7 +63,9 @@ struct cachessd_observer {
 
 	/*
 	 * That capture, and so each older one of the unit, is on flash. A unit that is trimmed
-	 * while the buffer has any of it is captured and durable at once.
+	 * while the buffer has any of it is captured and durable at once. A capture that the
+	 * flash fails to take is reported too, once the buffer has no other copy: the hosts get an
+	 * error, and the unit may read as either old or new.
 	 */
 	void (*durable)(void *arg, uint32_t unit, uint64_t serial);
 };

@@ -241,6 +241,38 @@ a_flush_reports_a_failed_destage_once(void)
 	drive_close(device);
 }
 
+static void
+note_written(void *arg, const struct cachessd_request *request, uint32_t unit)
+{
+	((bool *)arg)[unit] = true;
+}
+
+static void
+note_durable(void *arg, uint32_t unit, uint64_t serial)
+{
+	((bool *)arg)[unit] = false;
+}
+
+/* Or whoever keeps the bytes would still lay them over a read of the trimmed unit. */
+static void
+an_observer_holds_nothing_of_a_lost_unit_after_a_trim(void)
+{
+	struct cachessd_device *device = drive_open(BUFFERED "buffer.volatile=on");
+	struct faults faults = {.next[NAND_PROGRAM] = 1};
+	bool held[UNITS] = {false};
+	const struct cachessd_observer observer = {
+		.arg = held, .written = note_written, .durable = note_durable};
+
+	watch(device, &faults);
+	cachessd_device_observe(device, &observer);
+	UT_EQUAL(run(device, CACHESSD_OP_WRITE, 7, 1), OK);
+	CU_ASSERT(held[7]);
+	UT_EQUAL(run(device, CACHESSD_OP_FLUSH, 0, 0), WRITE_FAULT);
+	UT_EQUAL(run(device, CACHESSD_OP_TRIM, 7, 1), OK);
+	CU_ASSERT(!held[7]);
+	drive_close(device);
+}
+
 static enum cachessd_status
 fail_erases(void *arg, const struct nand_op *op)
 {
@@ -375,6 +407,8 @@ UT_MAIN(UT_TEST(a_read_waits_for_its_lookup), UT_TEST(a_prefetch_pays_for_its_lo
 	UT_TEST(a_failed_trim_says_so_and_can_be_repeated),
 	UT_TEST(a_failed_read_reaches_all_who_wait_and_fills_no_slot),
 	UT_TEST(a_failed_write_leaves_the_unit_as_it_was),
-	UT_TEST(a_flush_reports_a_failed_destage_once), UT_TEST(a_failure_under_gc_is_the_device_s),
+	UT_TEST(a_flush_reports_a_failed_destage_once),
+	UT_TEST(an_observer_holds_nothing_of_a_lost_unit_after_a_trim),
+	UT_TEST(a_failure_under_gc_is_the_device_s),
 	UT_TEST(a_write_keeps_its_handle_through_the_buffer),
 	UT_TEST(random_requests_never_see_stale_data))
