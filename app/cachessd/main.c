@@ -3,6 +3,7 @@
 #include "common/cli.h"
 
 #include <errno.h>
+#include <signal.h>
 
 extern const struct cli_command g_serve_command, g_fio_command, g_stats_command, g_set_command;
 extern const struct cli_command g_presets_command, g_schemes_command, g_policies_command;
@@ -79,8 +80,10 @@ dispatch(int argc, char **argv)
 int
 main(int argc, char **argv)
 {
-	int status = dispatch(argc - 1, argv + 1);
+	int status;
 
+	signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` only fails */
+	status = dispatch(argc - 1, argv + 1);
 	if (fflush(stdout) != 0 && status == 0) {
 		return cli_fail(EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
 	}

@@ -337,3 +337,12 @@ def test_running_out_of_memory_names_the_size_and_the_option(settings, said):
     limit = ["prlimit", f"--as={GIB}"]
     done = run(*limit, CACHESSD, "replay", SAMPLE, *sets(settings), status=1)
     assert "out of memory" in done.stderr and re.search(said, done.stderr), done.stderr
+
+
+@pytest.mark.parametrize("command", ["replay --latencies", "trace convert --output"])
+def test_output_past_the_file_size_limit_is_an_error_and_leaves_nothing(command, tmp_path):
+    out = tmp_path / "out" / "rows.csv"
+    out.parent.mkdir()
+    done = run("prlimit", "--fsize=1024", CACHESSD, *command.split(), out, SAMPLE, status=1)
+    assert done.stderr.endswith(": File too large\n")
+    assert os.listdir(out.parent) == []

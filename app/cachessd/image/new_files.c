@@ -64,7 +64,6 @@ catch_signals(void)
 			sigaction(g_signals[i], &action, NULL);
 		}
 	}
-	signal(SIGXFSZ, SIG_IGN);
 }
 
 static int
