@@ -76,6 +76,19 @@ def wait_for(condition, what, timeout=60):
     return value
 
 
+def child_of(pid):
+    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+
+def has_ended(pid):
+    """With all of its threads, so that its files are closed."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return True
+    return "(zombie)" in status and "\nThreads:\t1\n" in status
+
+
 class RpcError(Exception):
     pass
 
@@ -124,6 +137,11 @@ class Server:
     def stats(self, *flags):
         return cachessd_json("stats", "--rpc", self.rpc, *flags)
 
+    def is_busy(self, **params):
+        """Whether a command is inside the drive."""
+        first, second = (self.call("bdev_cachessd_get_stats", **params) for _ in range(2))
+        return second["lifetime"]["busy_ns"] > first["lifetime"]["busy_ns"]
+
     def set(self, *args, **kwargs):
         return cachessd("set", "--rpc", self.rpc, *args, **kwargs)
 
@@ -157,8 +175,7 @@ class Drive(Server):
         return "Ctrl-C" in self.out()
 
     def target_pid(self):
-        pid = self.process.pid
-        return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+        return child_of(self.process.pid)
 
     @property
     def port(self):

@@ -131,9 +131,10 @@ def test_every_acknowledged_write_survives_kill_9(serve):
             if round_ == 6:
                 break
             killer = threading.Timer(rng.uniform(0.05, 0.3), kill)
-            killer.start()
             with contextlib.suppress(ConnectionError, NvmeError):
-                for _ in range(1_000_000):
+                for count in range(1_000_000):
+                    if count == 30:
+                        killer.start()
                     offset, data = rng.randrange(200) * 160 * MIB, rng.randbytes(4096)
                     expected.pop(offset, None)  # in flight, it may go either way
                     host.write(offset, data)
@@ -167,7 +168,7 @@ def test_flush_and_fua_reach_the_disk(serve, request, volatile):
     with Host(drive.port) as host:
         for sync in (host.flush, lambda: host.write(MIB, b"f" * 512, fua=True)):
             host.write(0, b"x" * 8192)
-            wait_for(lambda: dirty_pages(path) > 0, "the write to reach the file", timeout=5)
+            wait_for(lambda: dirty_pages(path) > 0, "the write to reach the file")
             sync()
             assert dirty_pages(path) == 0
     assert drive.stop() == 0

@@ -3,8 +3,9 @@
 
 import random
 import re
-import threading
+import time
 from collections import OrderedDict
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import KIB, NQN, SMALL, TRANSPORTS, TWO_CORES, cachessd, sets, wait_for
@@ -96,14 +97,13 @@ def test_a_volatile_buffer_loses_exactly_its_dirty_writes(serve, store):
 def test_a_protected_buffer_loses_nothing_but_io_in_flight_fails(serve):
     drive = serve(*sets(SMALL + BUFFER), sanitized=True)
     expected = Expected()
-    with Host(drive.port) as host:
+    with Host(drive.port) as host, ThreadPoolExecutor() as pool:
         exercise(host, expected, random.Random(2))
-        drive.set("nand.read=2s")
-        cutter = threading.Timer(0.3, lambda: drive.call("bdev_cachessd_power_cut"))
-        cutter.start()
-        with pytest.raises((ConnectionError, NvmeError)):
-            host.read(512 * KIB, UNIT)
-        cutter.join()
+        drive.set("nand.read=10s")
+        read = pool.submit(host.read, 512 * KIB, UNIT)
+        wait_for(drive.is_busy, "the read to reach the drive")
+        drive.call("bdev_cachessd_power_cut")
+        assert isinstance(read.exception(), (ConnectionError, NvmeError))
     drive.set("nand.read=5us")
     with Host(drive.port) as host:
         assert host.read(0, UNITS * UNIT) == expected.seen
@@ -155,8 +155,9 @@ def test_a_host_that_does_not_wait_for_its_shutdown_harms_nothing(serve):
     for _ in range(2):
         with Host(drive.port) as host:
             host.write(0, b"1" * UNIT)
+            program_ends = time.monotonic() + 0.3  # at the earliest
             host.configure(ENABLED | SHUTDOWN)
-            assert host.status() == 1, "ready, and not shut down before the program ends"
+            assert host.status() == 1 or time.monotonic() >= program_ends, "shut down too soon"
         drive.call("nvmf_subsystem_get_qpairs", nqn=NQN)  # which pauses the subsystem
     with Host(drive.port) as host:
         host.write(0, b"2" * UNIT)

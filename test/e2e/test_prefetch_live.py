@@ -1,41 +1,46 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A host sees ROP and Flashy: fio measures quicker reads on the workload that each is for."""
+"""A host sees ROP and Flashy: fio's reads are quicker on the workload that each is for."""
 
+from pathlib import Path
+
+import pytest
 from harness import ROOT, sets
 
 JOBS = ROOT / "examples/fio"
-FLASH_READ_NS = 50_000_000  # far beyond a time slice, so that a busy machine decides nothing
-SLOW = sets(f"capacity=1GiB nand.read={FLASH_READ_NS}ns")
 
 
-def mean_ns(job):
-    return job["read"]["lat_ns"]["mean"]
+def modelled_mean_ns(drive, *args):
+    """Of one job's reads. A busy machine adds to what fio measures, so that is only never less."""
+    drive.call("bdev_cachessd_get_stats", reset=True)
+    (job,) = drive.fio(*args)
+    stats = drive.call("bdev_cachessd_get_stats")
+    mean_ns = 1000 * stats["latency_us"]["read"]["mean"]
+    assert job["read"]["total_ios"] == stats["host"]["reads"]
+    assert job["read"]["lat_ns"]["mean"] >= 0.99 * mean_ns  # its clock may differ a little in rate
+    return mean_ns
 
 
-def test_fio_measures_quicker_reads_under_rop(serve, tmp_path):
+def test_fios_reads_are_quicker_under_rop(serve):
     # Slow flash needs a short chain, and that needs a partition too small to simply hold it.
-    job = tmp_path / "short-chain.fio"
-    job.write_text((JOBS / "pointer-chain.fio").read_text() + "zonesize=48k\n")
-    drive = serve("--scheme", "baseline", *SLOW)
-    (before,) = drive.fio("--number_ios=32", job)
+    Path("job.fio").write_text((JOBS / "pointer-chain.fio").read_text() + "zonesize=48k\n")
+    drive = serve("--scheme", "baseline", *sets("capacity=1GiB nand.read=5ms"))
+    before = modelled_mean_ns(drive, "--number_ios=32", "job.fio")
     drive.set("--scheme", "rop", "fixed.share=0.05%")
-    drive.stats("--reset")
-    (after,) = drive.fio("--number_ios=128", job)
+    after = modelled_mean_ns(drive, "--number_ios=128", "job.fio")
 
-    assert mean_ns(before) > FLASH_READ_NS
-    assert mean_ns(after) < 0.8 * mean_ns(before)
+    assert before > 5e6 and after < 0.8 * before
     assert drive.stats()["prefetch"]["coverage"] > 0.8
 
 
-def test_fio_measures_quicker_reads_under_flashy(serve):
-    drive = serve("--scheme", "baseline", *SLOW)
-    before = drive.fio("--number_ios=8", JOBS / "streams.fio")
+@pytest.mark.parametrize("scan", ["forward", "backward", "strided"])
+def test_fios_reads_are_quicker_under_flashy(serve, scan):
+    """Flashy counts reads in each interval, so the flash is far slower than any time slice."""
+    Path("job.fio").write_text((JOBS / "streams.fio").read_text().replace("runtime=2s\n", ""))
+    job = [f"--section={scan}", "job.fio"]
+    drive = serve("--scheme", "baseline", *sets("capacity=1GiB nand.read=50ms"))
+    before = modelled_mean_ns(drive, "--number_ios=8", *job)
     drive.set("--scheme", "flashy", "flashy.interval=120ms")
-    after = drive.fio("--number_ios=300", JOBS / "streams.fio")
-    counters = drive.stats()["policy"]["prefetch"]
+    after = modelled_mean_ns(drive, "--number_ios=150", *job)
 
-    assert [job["jobname"] for job in after] == ["forward", "backward", "strided"]
-    for without, job in zip(before, after, strict=True):
-        assert mean_ns(without) > FLASH_READ_NS
-        assert mean_ns(job) < 0.8 * mean_ns(without)
-        assert counters[f"{job['jobname']}_quotas"] > 0
+    assert before > 50e6 and after < 0.8 * before
+    assert drive.stats()["policy"]["prefetch"][f"{scan}_quotas"] > 0

@@ -5,9 +5,8 @@ import os
 import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
-from harness import NQN, ROOT, SMALL, TRANSPORTS, sets, wait_for
+from harness import NQN, ROOT, SMALL, TRANSPORTS, has_ended, sets, wait_for
 from nvme_host import Host
 from test_serving import naps
 
@@ -134,13 +133,7 @@ def test_a_restart_over_stale_sockets(serve):
         drive.process.send_signal(signal.SIGSTOP)
         pid = drive.target_pid()
         os.kill(pid, signal.SIGKILL)
-        wait_for(
-            lambda: (
-                len(os.listdir(f"/proc/{pid}/task")) == 1
-                and "zombie" in Path(f"/proc/{pid}/status").read_text()
-            ),
-            "its end",
-        )
+        wait_for(lambda: has_ended(pid), "its end")
         drive.stop(signal.SIGKILL)
         assert drive.rpc.is_socket()
         assert (drive.vfio_user / "cntrl").is_socket()

@@ -11,8 +11,21 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import CACHESSD, CORES, NQN, ROOT, SMALL, refusal, sets, spdk_dir, wait_for
+from harness import (
+    CACHESSD,
+    CORES,
+    NQN,
+    ROOT,
+    SMALL,
+    child_of,
+    has_ended,
+    refusal,
+    sets,
+    spdk_dir,
+    wait_for,
+)
 from nvme_host import Host
+from test_fio import started
 
 SECOND_NQN = "nqn.2026-12.io.cachessd:ssd1"
 
@@ -64,16 +77,32 @@ def test_sockets_take_a_group_and_a_stop_warns_of_the_attached(serve):
     assert re.findall(r"warning: a VM .* attached to (\S+):", drive.log()) == [address["traddr"]]
 
 
-def test_a_stop_just_after_a_busy_client_dies_is_clean(serve):
-    drive = serve(*sets(SMALL + "controller.write=1s"), sanitized=True)
+def socket_polls(drive):
+    """How often the target has looked at its vfio-user client's socket."""
+    threads = drive.call("thread_get_pollers")["threads"]
+    pollers = [poller for thread in threads for poller in thread["timed_pollers"]]
+    [poller] = [each for each in pollers if each["name"] == "vfio_user_poll_vfu_ctx"]
+    return poller["run_count"]
+
+
+def stop_after_killing_a_client(drive):
+    """Gives whether its writes were still in flight when the target had noticed its death."""
     command = drive.fio_command("--name=a", "--rw=write", "--iodepth=8")
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as client:
-        try:
-            wait_for(lambda: drive.call("bdev_cachessd_get_stats")["host"]["writes"], "a write")
-        finally:
-            client.kill()
-    time.sleep(0.15)  # the target has noticed, and waits for the writes in flight
+    with started(*command) as client:
+        wait_for(drive.is_busy, "a write")
+        fio = child_of(client.pid)
+    wait_for(lambda: has_ended(fio), "fio's end")
+    polls = socket_polls(drive)
+    wait_for(lambda: socket_polls(drive) > polls + 10, "the target to notice")
+    in_flight = drive.is_busy()
     assert drive.stop() == 0
+    return in_flight
+
+
+def test_a_stop_just_after_a_busy_client_dies_is_clean(serve):
+    """If this machine is so slow that the writes end too soon, longer ones are tried."""
+    drives = (serve(*sets(f"{SMALL} controller.write={s}s"), sanitized=True) for s in (1, 4, 10))
+    assert any(stop_after_killing_a_client(drive) for drive in drives)
 
 
 def naps(pid):
