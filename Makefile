@@ -4,6 +4,7 @@
 #   make test     run every test              make replay   build the CLI alone, without SPDK
 #   make lint     check format and style      make bench    run the benchmarks
 #   make install  into PREFIX                 make deb      build a Debian package
+#   make check    run the quick tests, without SPDK
 #   make library  build libcachessd.so alone  make bdev     build the bdev for your own SPDK application
 #
 # Each installs what it lacks. docs/building.md has the details.
@@ -43,7 +44,7 @@ sanitized = $(1:%.c=$(BUILD)/asan/%.o)
 say = @printf '  %-5s %s\n' $(1) $(2) >&2 && mkdir -p $(@D)
 Q := $(if $(V),,@)
 
-.PHONY: all replay library lab dask run test unit e2e lint format bench spdk-dir clean FORCE
+.PHONY: all replay library lab dask run check test unit e2e lint format bench spdk-dir clean FORCE
 .SECONDARY: $(call sanitized,$(UNIT_SRCS) $(UNIT_HELPERS))
 .PRECIOUS: $(BUILD)/packages/%
 .DELETE_ON_ERROR:
@@ -229,9 +230,9 @@ E2E_NEEDS := all bdev $(BUILD)/asan/bin/cachessd $(BUILD)/asan/bin/cachessd_tgt 
 	$(BUILD)/asan/bin/bdev_test $(BUILD)/asan/lib/cachessd/spdk_bdev $(BUILD)/packages/guest \
 	$(BUILD)/packages/lab
 
-# A drive or a guest needs the cores to itself. Tests that have neither run side by side, first.
-SIDE_BY_SIDE := -m driveless --numprocesses=auto --maxprocesses=4 --dist=loadfile
-ONE_BY_ONE := -m 'not driveless'
+# Two lanes, which test/conftest.py fills; then the tests that need both cores.
+SIDE_BY_SIDE := -m 'not alone' --numprocesses=2 --dist=loadgroup --no-loadscope-reorder
+ONE_BY_ONE := -m alone
 
 # PYTEST gives the arguments of one plain run instead, as in: make e2e PYTEST='-k guest'
 e2e: $(E2E_NEEDS)
@@ -242,6 +243,9 @@ else
 	@venv=$$(scripts/deps/python) || exit; "$$venv/bin/pytest" $(SIDE_BY_SIDE); first=$$?; \
 		"$$venv/bin/pytest" $(ONE_BY_ONE) && exit $$first
 endif
+
+check: unit replay
+	@venv=$$(scripts/deps/python) && "$$venv/bin/pytest" -q --numprocesses=2 test/golden
 
 test: unit fuzz $(E2E_NEEDS)
 	@$(MAKE) e2e

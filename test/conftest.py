@@ -9,20 +9,22 @@ from pathlib import Path
 import pytest
 from harness import Drive, Target
 
-# In these files a drive comes from a fixture below, or not at all. Any other test runs alone.
-DRIVELESS = {
-    *("test_replay", "test_trace", "test_workloads", "test_plugin", "test_fairness"),
-    *("test_sweep", "test_compare", "test_report", "test_reproduce"),
-    *("test_docs", "test_policy_docs", "test_upstream", "test_golden"),
-    *("test_instructions", "test_released_files", "test_released_names", "test_released_plugins"),
-}
+# These files start first, so that no lane is left with one of them when the other has finished.
+LONGEST = ["test_boot", "test_package", "test_reproduce", "test_libvirt", "test_kernel_host"]
+LONGEST += ["test_power_cut", "test_guest", "test_health", "test_sweep_dask", "test_sweep"]
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """A lane takes one group at a time: all the tests that poll, or the rest of a file."""
+
+    def group(item):
+        return "polls" if item.get_closest_marker("polls") else item.path.stem
+
+    ranks = {name: rank for rank, name in enumerate(["polls", *LONGEST])}
+    items.sort(key=lambda item: ranks.get(group(item), len(ranks)))
     for item in items:
-        if item.path.stem in DRIVELESS and not {"serve", "target"} & set(item.fixturenames):
-            item.add_marker("driveless")
+        item.add_marker(pytest.mark.xdist_group(group(item)))
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -41,10 +43,12 @@ def runtime(monkeypatch, tmp_path):
     shutil.rmtree(folder)
 
 
-def _launcher(kind, runtime):
+def _launcher(kind, runtime, test):
     started = []
+    polls = test.get_closest_marker("polls") or test.get_closest_marker("alone")
 
     def launch(*args, **kwargs):
+        args = args if polls else ("--idle", *args)
         started.append(kind(runtime / f"{kind.__name__}{len(started)}", *args, **kwargs))
         started[-1].wait_until_ready()
         return started[-1]
@@ -56,12 +60,12 @@ def _launcher(kind, runtime):
 
 
 @pytest.fixture
-def serve(runtime):
+def serve(runtime, request):
     """serve(*flags, sanitized=False) gives a Drive. It must stop cleanly."""
-    yield from _launcher(Drive, runtime)
+    yield from _launcher(Drive, runtime, request.node)
 
 
 @pytest.fixture
-def target(runtime):
+def target(runtime, request):
     """target(*flags) gives a bare cachessd_tgt, under ASan. It must stop cleanly."""
-    yield from _launcher(Target, runtime)
+    yield from _launcher(Target, runtime, request.node)

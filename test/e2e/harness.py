@@ -3,11 +3,13 @@
 
 import json
 import os
-import re
 import signal
 import socket
 import subprocess
+import tempfile
 import time
+import weakref
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -93,6 +95,15 @@ class RpcError(Exception):
     pass
 
 
+def reserve_port(owner):
+    """While `owner` lasts, the kernel gives it to no other test, even if nothing listens on it."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    weakref.finalize(owner, holder.close)
+    return holder.getsockname()[1]
+
+
 class Server:
     """A process with an RPC socket, and a folder of its own."""
 
@@ -163,10 +174,11 @@ def fio_jobs(output):
 class Drive(Server):
     """`cachessd serve` on both transports."""
 
-    def __init__(self, folder, *flags, sanitized=False, within=(), port=0):
+    def __init__(self, folder, *flags, sanitized=False, within=(), port=None):
         folder.mkdir()
+        self.port = port or reserve_port(self)
         self.rpc, self.vfio_user = folder / "rpc.sock", folder / "vfio-user"
-        places = ["--rpc", self.rpc, "--vfio-user", self.vfio_user, "--tcp", f"127.0.0.1:{port}"]
+        places = ["--rpc", self.rpc, "--vfio-user", self.vfio_user, "--tcp", self.port]
         self.start(
             folder, [*within, SANITIZED if sanitized else CACHESSD, "serve", *places, *flags]
         )
@@ -177,9 +189,19 @@ class Drive(Server):
     def target_pid(self):
         return child_of(self.process.pid)
 
-    @property
-    def port(self):
-        return int(re.search(r" -s (\d+) ", self.out())[1])
+
+@contextmanager
+def shared_drive(*flags):
+    """For a fixture that outlasts one test. It is sanitized and idle, and must stop cleanly."""
+    with tempfile.TemporaryDirectory(prefix="cachessd-test-") as folder:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("XDG_RUNTIME_DIR", folder)
+            drive = Drive(Path(folder) / "drive", "--idle", *flags, sanitized=True)
+        try:
+            drive.wait_until_ready()
+            yield drive
+        finally:
+            assert drive.stop() == 0, drive.log()
 
 
 class Target(Server):
@@ -201,8 +223,7 @@ class Target(Server):
 
     def export(self, bdev):
         """Over TCP, at self.port."""
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = reserve_port(self)
         address = {"trtype": "TCP", "traddr": "127.0.0.1", "trsvcid": str(self.port)}
         self.call("nvmf_create_transport", trtype="TCP")
         self.call("nvmf_create_subsystem", nqn=NQN, allow_any_host=True)

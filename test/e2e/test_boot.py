@@ -30,6 +30,6 @@ def test_a_guest_boots_and_reboots_with_its_files(serve, firmware):
 
 
 def test_a_blank_drive_is_reported(serve):
-    drive = serve("--idle", "--set", "capacity=1GiB")
+    drive = serve("--set", "capacity=1GiB")
     done = run(GUEST, "--vfio-user", drive.vfio_user, "--boot", "bios", "--", "true", status=1)
     assert "the drive does not boot" in done.stderr

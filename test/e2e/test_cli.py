@@ -110,6 +110,7 @@ def plain():
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.polls
 def test_the_default_drive(runtime, plain, how):
     process, message = plain()
     assert re.match(r"ready.*vanishes at exit", message)
@@ -135,6 +136,7 @@ def test_the_default_drive(runtime, plain, how):
     assert "no drive is running" in refusal("stats", status=1)
 
 
+@pytest.mark.polls
 def test_two_drives_side_by_side(plain):
     _, first = plain("--tcp=0", "--set=capacity=1GiB")
     _, second = plain("--vfio-user=a folder's", "--set=capacity=2GiB", "--store=none")
@@ -157,6 +159,7 @@ def test_listening_beyond_loopback_is_announced():
     assert ready.startswith(b"ready")
 
 
+@pytest.mark.polls
 def test_the_target_goes_when_serve_is_killed(plain):
     process, _ = plain("--vfio-user=vfio", "--preset=fast")
     process.kill()

@@ -6,6 +6,8 @@ import os
 import pytest
 from harness import MIB, SANITIZED, SMALL, TRANSPORTS, TWO_CORES, run, sets
 
+pytestmark = pytest.mark.polls
+
 VERIFY = ["--verify=crc32c", "--verify_fatal=1", "--iodepth=16"]
 
 
@@ -51,6 +53,7 @@ def test_large_blocks_and_pages_with_a_volatile_buffer(serve):
 
 
 @pytest.mark.parametrize("via", TRANSPORTS)
+@pytest.mark.alone
 def test_two_reactors_verify(serve, via):
     flags = [*sets(SMALL + "ftl.precondition=steady"), "--cores", TWO_CORES, "--record=run.csv"]
     drive = serve(*flags, sanitized=True)
@@ -92,6 +95,7 @@ def test_a_host_sees_the_modelled_latency(serve, store):
     assert job["read"]["lat_ns"]["min"] >= 2509600 * 0.99
 
 
+@pytest.mark.alone
 def test_the_bdev_interface(runtime):
     flags = ["--no-huge", "--no-pci", "-s", "512", "-m", f"[{TWO_CORES}]", "--num-trace-entries=0"]
     environment = os.environ | {"RUNTIME_DIRECTORY": str(runtime)}

@@ -54,8 +54,8 @@ def follow(text, status=0):
 def pages():
     for page in PAGES:
         if script := "".join(examples(page.read_text())):
-            alone = re.search(r"serve|cachessd_tgt|guest|\bmake\b", script)
-            yield pytest.param(page, id=page.stem, marks=[] if alone else pytest.mark.driveless)
+            polls = re.search(r"serve|cachessd_tgt", script)
+            yield pytest.param(page, id=page.stem, marks=pytest.mark.polls if polls else [])
 
 
 @pytest.mark.parametrize("page", list(pages()))

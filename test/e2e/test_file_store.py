@@ -34,6 +34,7 @@ def with_crc32c(data):
     return data + (crc ^ 0xFFFFFFFF).to_bytes(4, "little")
 
 
+@pytest.mark.polls
 def test_the_same_aged_drive_comes_back(serve):
     first = serve(FILE, "--scheme=arc", *sets(SMALL + "ftl.precondition=steady"), sanitized=True)
     assert "kept in drive.img" in first.out()
@@ -108,6 +109,7 @@ def test_ctrl_c_while_it_is_being_made_leaves_nothing():
     assert (process.returncode, os.listdir()) == (0, [])
 
 
+@pytest.mark.alone
 def test_every_acknowledged_write_survives_kill_9(serve):
     """Odd rounds ask for a clean stop, and kill the target as soon as it is saving."""
     rng, expected, crashes, killed_saving = random.Random(1), {}, 0, 0
@@ -157,6 +159,7 @@ def dirty_pages(path):
 
 
 @pytest.mark.parametrize("volatile", ["off", "on"])
+@pytest.mark.alone
 def test_flush_and_fua_reach_the_disk(serve, request, volatile):
     folder = ROOT / "build" / f"sync-{os.getpid()}"  # since /tmp may be in memory
     folder.mkdir()

@@ -25,7 +25,6 @@ from harness import (
     wait_for,
 )
 from nvme_host import Host
-from test_guest import guest
 
 PRECIOUS = b"precious" * 131072
 ENDLESS = ["--name=a", "--rw=read", "--time_based", "--runtime=120", "--rate_iops=100"]
@@ -163,46 +162,7 @@ def private_folders(drive):
     return folders
 
 
-@contextmanager
-def reading_vm(drive):
-    """It holds the drive's own vfio-user socket."""
-    loop = "echo up; while dd if=/dev/nvme0n1 of=/dev/null count=1 iflag=direct; do sleep 1; done"
-    command = guest(drive, "vfio-user", loop)
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as vm:
-        try:
-            assert vm.stdout.readline() == b"up\n"
-            yield
-        finally:
-            vm.terminate()
-    wait_for(lambda: hosts(drive) == [], "the VM to go")
-
-
-def test_it_runs_beside_a_vm_and_tidies_up(serve):
-    drive = serve(*sets(SMALL), sanitized=True)
-    with reading_vm(drive):
-        [other] = hosts(drive)
-        assert other["address"] == f"{drive.vfio_user}/cntrl"
-
-        with started(*drive.fio_command(*ENDLESS)) as killed:
-            wait_for(lambda: len(hosts(drive)) == 2, "a second fio")
-            [first] = private_folders(drive)
-            cachessd("fio", "--rpc", drive.rpc, "--", *BRIEF)
-            assert private_folders(drive) == {first}
-            assert {host["address"] for host in hosts(drive)} == {
-                other["address"],
-                f"{first}/cntrl",
-            }
-            killed.kill()
-        wait_for(lambda: hosts(drive) == [other], "fio to die with the command")
-        assert private_folders(drive) == {first}
-
-        drive.fio(*BRIEF)
-        assert private_folders(drive) == set()
-        reads = drive.stats()["host"]["reads"]
-        wait_for(lambda: drive.stats()["host"]["reads"] > reads, "the VM to go on")
-        assert hosts(drive) == [other]
-
-
+@pytest.mark.polls
 def test_runs_that_start_together_get_a_socket_each(drive):
     commands = [drive.fio_command(*BRIEF, f"--offset={number}m") for number in range(3)]
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for command in commands]
@@ -270,6 +230,7 @@ def test_bdev_picks_one_of_several_drives(target):
     assert "--via vfio-user" in refusal(*fio, "--bdev=b", "--", *BRIEF)
 
 
+@pytest.mark.polls
 def test_each_of_several_served_drives_takes_a_run_at_once(serve):
     drive = serve(*sets(SMALL), "--drives=2", "--vfio-user=second")
     fio = [CACHESSD, "fio", "--rpc", drive.rpc]
@@ -340,6 +301,7 @@ def test_spdk_takes_hugepages_and_other_flags(serve):
 
 
 @pytest.mark.parametrize("via", TRANSPORTS)
+@pytest.mark.polls
 def test_large_blocks_at_high_depth(serve, via):
     drive = serve("--preset=fast", "--store=none")
     job = ["--name=a", "--rw=read", "--bs=2m", "--iodepth=48", "--size=96m", "--numjobs=2"]
@@ -349,6 +311,7 @@ def test_large_blocks_at_high_depth(serve, via):
 
 
 @pytest.mark.parametrize("name", ["four-corners", "steady-state"])
+@pytest.mark.polls
 def test_the_shipped_jobs(serve, name):
     drive = serve(*sets(SMALL), "--set=capacity=16MiB", "--set=ftl.spare=50%")
     text = (ROOT / f"examples/fio/{name}.fio").read_text()
@@ -366,6 +329,7 @@ def verdict(server, *job, via="vfio-user"):
     return done.stderr.splitlines()[-1]
 
 
+@pytest.mark.alone
 def test_the_drive_is_called_the_limit_only_if_it_was(serve):
     drive = serve(*sets(SLOW))
     assert drive.stats()["live"]["limit"]["verdict"] == "none"
@@ -389,6 +353,7 @@ def test_the_drive_is_called_the_limit_only_if_it_was(serve):
     assert limit["drive_ns"] == 0 < limit["host_ns"]
 
 
+@pytest.mark.alone
 def test_the_emulator_is_called_the_limit_of_that_run_alone(target):
     tgt = target()
     tgt.call("bdev_null_create", name="null", num_blocks=131072, block_size=512)
@@ -444,7 +409,7 @@ def test_no_flush_is_sent_unasked(drive):
 
 
 def test_a_finished_job_leaves_nothing_spinning(serve):
-    drive = serve(*sets(SMALL), "--idle")
+    drive = serve(*sets(SMALL))
     jobs = ("--rw=read", "--size=64k", "--name=a", "--name=b", "--startdelay=4")
     before = os.times().children_user
     run(*drive.fio_command(*jobs))

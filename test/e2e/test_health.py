@@ -5,12 +5,10 @@ import hashlib
 import json
 import math
 import re
-import tempfile
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import MIB, ROOT, SMALL, Drive, run, sets
+from harness import MIB, ROOT, SMALL, run, sets, shared_drive
 
 FOREIGN, PAIR = "nqn.2026-12.io.cachessd:foreign", "nqn.2026-12.io.cachessd:pair"
 WRITTEN = [96 * MIB, 4 * MIB]  # over each transport, and then one block
@@ -133,16 +131,8 @@ def interview(drive):
 
 @pytest.fixture(scope="module")
 def seen():
-    with tempfile.TemporaryDirectory(prefix="cachessd-test-") as folder:
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("XDG_RUNTIME_DIR", folder)
-            settings = sets(SMALL + "nand.endurance=10 ftl.unit=4KiB")
-            drive = Drive(Path(folder) / "drive", *settings, sanitized=True)
-        try:
-            drive.wait_until_ready()
-            return interview(drive)
-        finally:
-            assert drive.stop() == 0, drive.log()
+    with shared_drive(*sets(SMALL + "nand.endurance=10 ftl.unit=4KiB")) as drive:
+        return interview(drive)
 
 
 @pytest.fixture(params=[0, 1], ids=["vfio-user", "tcp"])

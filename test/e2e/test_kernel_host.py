@@ -13,7 +13,7 @@ import zlib
 from pathlib import Path
 
 import pytest
-from harness import NQN, SMALL, sets
+from harness import NQN, SMALL, reserve_port, sets
 from vm import TARGET_IN_GUEST, Guest, restart
 
 DRIVE = (*sets(SMALL), "--idle")
@@ -37,14 +37,14 @@ for file in /mnt/first $(find /mnt -type f); do cmp /tmp/data $file; done
 
 
 @pytest.fixture(scope="module")
-def shared_guest():
-    with socket.create_server(("127.0.0.1", 0)) as placeholder:
-        port = placeholder.getsockname()[1]
-        with Guest("--tcp", port, "--no-connect") as guest:
-            guest.run("true")
-            placeholder.close()
-            guest.port = port
-            yield guest
+def shared_guest(request):
+    port = reserve_port(request.node)
+    placeholder = socket.create_server(("127.0.0.1", port))
+    with placeholder, Guest("--tcp", port, "--no-connect") as guest:
+        guest.run("true")
+        placeholder.close()
+        guest.port = port
+        yield guest
 
 
 @pytest.fixture

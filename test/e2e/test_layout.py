@@ -9,8 +9,6 @@ from pathlib import Path
 import pytest
 from harness import ROOT, run
 
-pytestmark = pytest.mark.driveless
-
 
 def layout(*files, status=1):
     return run(sys.executable, ROOT / "scripts/layout.py", *files, status=status).stderr

@@ -9,8 +9,6 @@ from pathlib import Path
 import pytest
 from harness import CACHESSD, ROOT, run
 
-pytestmark = pytest.mark.driveless
-
 LIBRARY = ROOT / "build/lib/libcachessd.so"
 INCLUDE = f"-I{ROOT}/lib/include"
 LINK = [f"-L{LIBRARY.parent}", f"-Wl,-rpath,{LIBRARY.parent}", "-lcachessd"]

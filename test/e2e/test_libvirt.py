@@ -57,12 +57,12 @@ def test_it_describes_drives_that_are_not_served_yet(libvirt):
 
 
 def test_it_finds_the_socket_and_says_if_that_is_private(serve, runtime):
-    private = serve(*sets(SMALL), "--idle")
+    private = serve(*sets(SMALL))
     done = cachessd("libvirt", "--rpc", private.rpc)
     assert sockets(done.stdout) == [f"{private.vfio_user}/cntrl"]
     assert "--socket-group" in done.stderr
 
-    shared = serve(*sets(SMALL), "--idle", "--socket-mode=660", "--vfio-user", runtime / "other")
+    shared = serve(*sets(SMALL), "--socket-mode=660", "--vfio-user", runtime / "other")
     assert "has 2 sockets" in refusal("libvirt", "--rpc", shared.rpc)
     assert cachessd("libvirt", "--vfio-user", shared.vfio_user).stderr == ""
 

@@ -3,11 +3,10 @@
 
 import json
 import struct
-import tempfile
 from pathlib import Path
 
 import pytest
-from harness import MIB, NQN, SMALL, TWO_CORES, Drive, sets
+from harness import MIB, NQN, SMALL, TWO_CORES, sets, shared_drive
 from nvme_host import BLOCK, Host, NvmeError
 
 BLOCKS = 64 * MIB // BLOCK
@@ -24,15 +23,8 @@ CURRENT, DEFAULT, SAVED, CAPABILITIES = range(4)
 
 @pytest.fixture(scope="module")
 def drive():
-    with tempfile.TemporaryDirectory(prefix="cachessd-test-") as folder:
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("XDG_RUNTIME_DIR", folder)
-            served = Drive(Path(folder) / "drive", *sets(SMALL), sanitized=True)
-        try:
-            served.wait_until_ready()
-            yield served
-        finally:
-            assert served.stop() == 0, served.log()
+    with shared_drive(*sets(SMALL)) as served:
+        yield served
 
 
 @pytest.fixture

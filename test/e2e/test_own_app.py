@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+import pytest
 from harness import MIB, ROOT, run, wait_for
 from nvme_host import Host
 from test_examples import follow
@@ -14,6 +15,7 @@ def symbols(*args):
     return set(run("nm", "--defined-only", "--extern-only", "-j", *args).stdout.split())
 
 
+@pytest.mark.polls
 def test_it_runs_beside_spdks_own_ftl_and_loads_a_plug_in(target):
     page = (ROOT / "docs/rpc.md").read_text()
     follow(re.search(r"test_own_app.py.*?-->\n(```sh.*?```)", page, re.DOTALL)[1])

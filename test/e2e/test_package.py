@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, SMALL, fio_jobs, run, sets, spdk_dir, wait_for
+from harness import ROOT, SMALL, fio_jobs, reserve_port, run, sets, spdk_dir, wait_for
 from lab_harness import rows, started
 
 PREFIX = "my prefix"
@@ -114,7 +114,7 @@ def test_it_works_alone(built, place):
     assert "lru-runs" in Path("sweep-results/figures/latency.svg").read_text()
 
     rpc = Path(os.environ["XDG_RUNTIME_DIR"], "rpc.sock")
-    places = ["--rpc", rpc, "--vfio-user", rpc.with_name("vfio"), "--tcp", "127.0.0.1:0"]
+    places = ["--rpc", rpc, "--vfio-user", rpc.with_name("vfio"), "--tcp", reserve_port(product)]
     serve = [*product.alone, "cachessd", "serve", *places, *policy, *sets(SMALL)]
     with open("log", "w") as log, started(*serve, stdout=log, stderr=sys.stderr) as drive:
         wait_for(lambda: drive.poll() is not None or "ready" in Path("log").read_text(), "ready")

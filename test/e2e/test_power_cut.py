@@ -210,6 +210,7 @@ def test_a_cut_reaches_the_hosts_of_stacked_bdevs_and_no_others(target):
         assert split.read(0, UNIT) == data
 
 
+@pytest.mark.alone
 def test_fio_verifies_through_the_overlay_from_two_reactors(serve):
     flags = ["--store=file:drive.img", *sets(SMALL + "buffer.volatile=on"), "--cores", TWO_CORES]
     drive = serve(*flags, sanitized=True)
@@ -264,7 +265,7 @@ def assert_it_resets_and_has_the_drive_again(vm, drive):
 
 
 def test_a_vm_recovers_from_cuts_and_ext4_is_whole_after_a_crash(serve):
-    drive = serve(*sets(SMALL + "buffer.size=8MiB buffer.volatile=on"), "--idle")
+    drive = serve(*sets(SMALL + "buffer.size=8MiB buffer.volatile=on"))
     with Guest("--vfio-user", drive.vfio_user) as vm:
         assert_it_resets_and_has_the_drive_again(vm, drive)
         vm.run(WRITER)

@@ -21,6 +21,8 @@ from harness import (
 )
 from nvme_host import Host
 
+pytestmark = pytest.mark.polls
+
 STEADY = SMALL + "ftl.precondition=steady "
 
 # The reads repeat, so that the prefetchers find something to learn.
@@ -57,6 +59,7 @@ def assert_replay_equals_live(drive):
 
 
 @pytest.mark.parametrize("cores", [[], ["--cores", TWO_CORES]], ids=["one reactor", "two"])
+@pytest.mark.alone
 def test_a_recording_replays_exactly(serve, cores):
     drive = serve(*sets(STEADY + "controller.queue_depth=16"), *cores, "--record=run.csv")
     drive.fio("--name=warm", "--rw=write", "--size=2m")

@@ -15,7 +15,7 @@ PAGE = 4096
 
 
 def test_four_hosts_with_64_queues_each_verify_data(serve):
-    drive = serve(*sets(SMALL), "--cores", TWO_CORES, "--idle")
+    drive = serve(*sets(SMALL), "--cores", TWO_CORES)
 
     def page(number):
         return random.Random(number).randbytes(PAGE)

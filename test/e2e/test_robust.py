@@ -6,9 +6,12 @@ import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
 
+import pytest
 from harness import NQN, ROOT, SMALL, TRANSPORTS, has_ended, sets, wait_for
 from nvme_host import Host
 from test_serving import naps
+
+pytestmark = pytest.mark.polls
 
 # Slow enough that commands are always inside.
 SLOW = sets(SMALL + "controller.read=2ms controller.write=2ms")
@@ -138,10 +141,7 @@ def test_a_restart_over_stale_sockets(serve):
         assert drive.rpc.is_socket()
         assert (drive.vfio_user / "cntrl").is_socket()
 
-        again = [
-            word.replace("127.0.0.1:0", f"127.0.0.1:{drive.port}") for word in drive.process.args
-        ]
-        drive.start(drive.folder, again)
+        drive.start(drive.folder, drive.process.args)
         drive.wait_until_ready()
     drive.fio(*PATTERN, "--rw=write", via="vfio-user")
     drive.fio(*PATTERN, "--rw=read", via="tcp")
@@ -149,7 +149,6 @@ def test_a_restart_over_stale_sockets(serve):
 
 def test_a_start_right_after_a_kill_waits_for_the_old_target(serve):
     drive = serve(*sets(SMALL), "--store=file:drive.img")
-    again = [word.replace("127.0.0.1:0", f"127.0.0.1:{drive.port}") for word in drive.process.args]
     for number, victims in enumerate((["serve"], ["target"], ["serve", "target"]), 1):
         with Host(drive.port) as host:
             host.write(0, bytes([number]) * 512)
@@ -159,7 +158,7 @@ def test_a_start_right_after_a_kill_waits_for_the_old_target(serve):
             os.kill(pids["target"], signal.SIGSTOP)
         for victim in victims:
             os.kill(pids[victim], signal.SIGKILL)
-        drive.start(drive.folder, again)
+        drive.start(drive.folder, drive.process.args)
         if victims == ["serve"]:
             try:
                 wait_for(

@@ -30,6 +30,7 @@ from test_fio import started
 SECOND_NQN = "nqn.2026-12.io.cachessd:ssd1"
 
 
+@pytest.mark.polls
 def test_several_drives_have_a_reactor_and_a_store_each(serve):
     flags = ["--drives=2", "--vfio-user=second", "--store=file:a.img", "--store=file:b.img"]
     drive = serve(*flags, *sets(SMALL), sanitized=True)
@@ -55,6 +56,7 @@ def test_a_drive_that_cannot_be_made_takes_the_new_ones_with_it():
     assert os.listdir() == ["notes"] and Path("notes").read_text() == "mine"
 
 
+@pytest.mark.polls
 def test_sockets_take_a_group_and_a_stop_warns_of_the_attached(serve):
     group = 4242 if os.geteuid() == 0 else os.getgroups()[-1]
     drive = serve(*sets(SMALL), "--vfio-user=vm", f"--socket-group={group}")
@@ -99,6 +101,7 @@ def stop_after_killing_a_client(drive):
     return in_flight
 
 
+@pytest.mark.polls
 def test_a_stop_just_after_a_busy_client_dies_is_clean(serve):
     """If this machine is so slow that the writes end too soon, longer ones are tried."""
     drives = (serve(*sets(f"{SMALL} controller.write={s}s"), sanitized=True) for s in (1, 4, 10))
@@ -172,6 +175,7 @@ BAD_FLAGS = {
 }
 
 
+@pytest.mark.polls  # some try port 4420, which a test of that group listens on
 def test_bad_flags_are_refused_and_leave_nothing():
     for flags, why in BAD_FLAGS.items():
         assert why in refusal("serve", *flags.split())

@@ -4,6 +4,7 @@
 import random
 from contextlib import ExitStack, suppress
 
+import pytest
 from harness import KIB, SMALL, sets, wait_for
 from nvme_host import BLOCK, Host, Queue, dial
 
@@ -16,6 +17,7 @@ def ask(queue, opcode, count=1):
     queue.socket.sendall(queue.capsule(opcode, 1, (0, 0, LARGE // BLOCK - 1), expect=LARGE) * count)
 
 
+@pytest.mark.polls
 def test_stalled_hosts_leave_buffers_for_the_others(serve):
     drive = serve(*sets(SMALL), "--tcp-timeout=0", sanitized=True)
     data = random.Random(1).randbytes(LARGE)
@@ -54,6 +56,7 @@ def wait_for_the_close(connection):
             pass
 
 
+@pytest.mark.polls
 def test_stalled_transfers_and_silent_connections_are_dropped(serve):
     drive = serve(*sets(SMALL), "--tcp-timeout=1500ms", sanitized=True)
     with Host(drive.port) as quiet, Host(drive.port, queues=3) as stalled:

@@ -23,6 +23,7 @@ def parse(header, lines):
     return [{key: None if text == "-" else float(text) for key, text in row} for row in rows]
 
 
+@pytest.mark.polls
 def test_the_intervals_add_up_to_the_counters(serve):
     drive = serve(*sets(SMALL), "--scheme=readahead")
     with start_top(drive, "--interval=500ms") as top:
@@ -90,6 +91,7 @@ def test_it_resets_nothing_and_copes_with_a_reset(serve):
     assert "use one of ssd0" in refusal("top", "--rpc", drive.rpc, "--bdev=other")
 
 
+@pytest.mark.alone
 def test_it_shows_the_limit_and_the_hosts(serve):
     drive = serve(*sets(SLOW))
     job = ["--name=a", "--rw=randread", "--iodepth=32"]
