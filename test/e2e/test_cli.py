@@ -211,7 +211,8 @@ def test_lists_help_and_version():
     assert {"default", "fast", *papers} <= set(names["presets"])
     assert len(set(names["options"])) == len(names["options"])
     for command, listed in names.items():
-        assert set(listed) <= set(cachessd(command).stdout.split())
+        rows = [line.split() for line in cachessd(command).stdout.splitlines()]
+        assert [row[command == "policies"] for row in rows] == listed  # that has the kind first
     for command in re.findall(r"^  (\S+)  ", cachessd("--help").stdout, re.M):
         assert cachessd(command, "--help").stdout.startswith(f"usage: cachessd {command} ")
     assert re.fullmatch(r"cachessd \d+\.\d+\.\d+\n", cachessd("--version").stdout)

@@ -3,6 +3,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -157,8 +158,12 @@ def test_the_man_page_has_every_command(built):
         line.split()[0] for line in product.run("cachessd", "-h").splitlines() if line[:1] == " "
     ]
     assert shown.stderr == "" and {"serve", "sweep"} <= set(names)
-    for text in (*(f"cachessd {name}" for name in names), "--scheduler ADDRESS", "--vfio-user DIR"):
-        assert text in shown.stdout
+    _, *parts = re.split(r"(?m)^ {3}(\w+) [-\u2212] .*\n", shown.stdout)
+    sections = dict(zip(parts[::2], parts[1::2], strict=True))
+    assert list(sections) == names
+    for name, text in sections.items():
+        assert f"cachessd {name}" in text.splitlines()[0]
+    assert "--scheduler ADDRESS" in sections["sweep"] and "--vfio-user DIR" in sections["serve"]
 
 
 def test_bash_completes(built):

@@ -36,10 +36,19 @@ def test_each_scheme_has_a_row():
     assert names(re.findall(r"^\|[^|]*", section("Schemes"), re.M)) == listed
 
 
-def test_each_policy_option_is_named_and_none_that_is_gone():
-    listed = {option for policy in cachessd_json("policies") for option in policy["options"]}
+def test_each_policy_option_is_named_under_a_policy_that_has_it_and_none_that_is_gone():
+    policies = cachessd_json("policies")
+    listed = {option for policy in policies for option in policy["options"]}
     owners = "|".join({option.split(".")[0] for option in listed})
-    assert set(re.findall(rf"`((?:{owners})\.\w+)[`=]", REFERENCE)) == listed
+    an_option = re.compile(rf"`((?:{owners})\.\w+)[`=]")
+    assert set(an_option.findall(REFERENCE)) - listed == set()
+
+    in_place = set()
+    for policy in policies:
+        for text in section(SECTIONS[policy["kind"]]).split("\n### ")[1:]:
+            if policy["name"] in names(text.splitlines()[:1]):
+                in_place |= set(an_option.findall(text)) & set(policy["options"])
+    assert listed - in_place == set()
 
 
 def test_the_how_to_runs_as_written(tmp_path):
