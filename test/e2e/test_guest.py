@@ -112,5 +112,6 @@ def test_the_drive_survives_a_vm_that_dies_with_io_in_flight(drive, vm):
     vm.process.terminate()
     vm.process.wait(60)
     drive.set("controller.write=0")
-    drive.fio("--name=a", "--rw=write", "--size=1m", "--verify=crc32c")
+    job = ["--name=a", "--rw=write", "--size=1m", "--verify=crc32c"]
+    cachessd("fio", "--rpc", drive.rpc, "--private-socket", "--", *job)
     wait_for(lambda: hosts(drive) == [], "the VM to go")
