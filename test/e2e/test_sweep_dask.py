@@ -93,7 +93,7 @@ def test_a_cluster_gives_the_same_results_and_survives_trouble(cluster):
     assert "the replay died: Killed (on tcp://127.0.0.1:" in crashed["error"]
 
     # Ctrl-C ends the replay on its worker.
-    waits = [*few, "--set=trouble.kind=wait"]
+    waits = [*few, "--set=trouble.kind=wait", "--out=waits"]
     with cluster.started(*waits) as client:
         replay = waiting_replay(Path("cluster"))
         client.send_signal(signal.SIGINT)
