@@ -44,7 +44,7 @@ sanitized = $(1:%.c=$(BUILD)/asan/%.o)
 say = @printf '  %-5s %s\n' $(1) $(2) >&2 && mkdir -p $(@D)
 Q := $(if $(V),,@)
 
-.PHONY: all replay library lab dask run check test unit e2e lint format bench spdk-dir clean FORCE
+.PHONY: all replay library lab dask run check test unit golden e2e lint format bench spdk-dir clean FORCE
 .SECONDARY: $(call sanitized,$(UNIT_SRCS) $(UNIT_HELPERS))
 .PRECIOUS: $(BUILD)/packages/%
 .DELETE_ON_ERROR:
@@ -231,7 +231,7 @@ E2E_NEEDS := all bdev $(BUILD)/asan/bin/cachessd $(BUILD)/asan/bin/cachessd_tgt 
 	$(BUILD)/packages/lab
 
 # Two lanes, which test/conftest.py fills; then the tests that need both cores.
-SIDE_BY_SIDE := -m 'not alone' --numprocesses=2 --dist=loadgroup --no-loadscope-reorder
+SIDE_BY_SIDE := -m 'not alone' --numprocesses=2 --no-loadscope-reorder
 ONE_BY_ONE := -m alone
 
 # PYTEST gives the arguments of one plain run instead, as in: make e2e PYTEST='-k guest'
@@ -244,8 +244,10 @@ else
 		"$$venv/bin/pytest" $(ONE_BY_ONE) && exit $$first
 endif
 
-check: unit replay
-	@venv=$$(scripts/deps/python) && "$$venv/bin/pytest" -q --numprocesses=2 test/golden
+golden: replay $(BUILD)/packages/test
+	@venv=$$(scripts/deps/python) && "$$venv/bin/pytest" -q test/golden
+
+check: golden unit
 
 test: unit fuzz $(E2E_NEEDS)
 	@$(MAKE) e2e

@@ -1,30 +1,52 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Fixtures: every test gets its own runtime folder, and whatever it serves is stopped after it."""
 
+import os
 import shutil
 import signal
 import tempfile
+from functools import cached_property
 from pathlib import Path
 
 import pytest
 from harness import Drive, Target
+from xdist.scheduler import LoadScopeScheduling
 
-# These files start first, so that no lane is left with one of them when the other has finished.
-LONGEST = ["test_boot", "test_package", "test_reproduce", "test_libvirt", "test_kernel_host"]
-LONGEST += ["test_power_cut", "test_guest", "test_health", "test_sweep_dask", "test_sweep"]
+# The first of these keep one core busy beside the tests that poll, and mind no delay. All start
+# early, so that no lane is left with a long file when the other has finished.
+FIRST = ["test_package", "test_reproduce", "test_sweep", "test_trace", "test_boot", "test_libvirt"]
+FIRST += ["test_guest", "test_power_cut", "test_kernel_host", "test_health", "test_fio"]
+GROUPS = "cachessd/groups"
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """A lane takes one group at a time: all the tests that poll, or the rest of a file."""
+def group(item):
+    return "polls" if item.get_closest_marker("polls") else item.path.stem
 
-    def group(item):
-        return "polls" if item.get_closest_marker("polls") else item.path.stem
 
-    ranks = {name: rank for rank, name in enumerate(["polls", *LONGEST])}
+def pytest_collection_modifyitems(config, items):
+    ranks = {name: rank for rank, name in enumerate(["polls", *FIRST])}
     items.sort(key=lambda item: ranks.get(group(item), len(ranks)))
-    for item in items:
-        item.add_marker(pytest.mark.xdist_group(group(item)))
+    # The process that hands out the tests knows only their names, and not their marks.
+    if os.environ.get("PYTEST_XDIST_WORKER") == "gw0":
+        config.cache.set(GROUPS, {item.nodeid: group(item) for item in items})
+
+
+class Lanes(LoadScopeScheduling):
+    """A lane takes one group at a time: all the tests that poll, or the rest of a file.
+
+    xdist 3.8's own --dist=loadgroup ignores its groups under pytest 9.2.
+    """
+
+    @cached_property
+    def groups(self):
+        return self.config.cache.get(GROUPS, None)
+
+    def _split_scope(self, nodeid):
+        return self.groups[nodeid]
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return Lanes(config, log)
 
 
 @pytest.fixture(autouse=True, scope="session")
