@@ -158,7 +158,7 @@ def test_the_man_page_has_every_command(built):
         line.split()[0] for line in product.run("cachessd", "-h").splitlines() if line[:1] == " "
     ]
     assert shown.stderr == "" and {"serve", "sweep"} <= set(names)
-    _, *parts = re.split(r"(?m)^ {3}(\w+) [-\u2212] .*\n", shown.stdout)
+    _, *parts = re.split(r"(?m)^ {3}([\w-]+) [-\u2212] .*\n", shown.stdout)
     sections = dict(zip(parts[::2], parts[1::2], strict=True))
     assert list(sections) == names
     for name, text in sections.items():
