@@ -12,10 +12,11 @@ import pytest
 from harness import Drive, Target
 from xdist.scheduler import LoadScopeScheduling
 
-# The first of these keep one core busy beside the tests that poll, and mind no delay. All start
-# early, so that no lane is left with a long file when the other has finished.
-FIRST = ["test_package", "test_reproduce", "test_sweep", "test_trace", "test_boot", "test_libvirt"]
-FIRST += ["test_guest", "test_power_cut", "test_kernel_host", "test_health", "test_fio"]
+# Long files start early, so that no lane is left with one when the other has finished. Those that
+# only compute come before those with guests, since they have the tests that poll beside them.
+FIRST = ["test_package", "test_reproduce", "test_sweep", "test_examples", "test_report"]
+FIRST += ["test_boot", "test_libvirt", "test_guest", "test_power_cut", "test_kernel_host"]
+FIRST += ["test_health", "test_fio"]
 GROUPS = "cachessd/groups"
 
 

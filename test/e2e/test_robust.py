@@ -116,7 +116,7 @@ def test_sigterm_with_fio_attached(serve):
 
 
 def test_controller_resets_and_then_sigterm_with_a_vm_attached(serve):
-    drive = serve(*SLOW, sanitized=True)
+    drive = serve(*SLOW, "--idle", sanitized=True)
     places = ["--vfio-user", drive.vfio_user, "--tcp", drive.port, "--timeout=240"]
     command = [ROOT / "scripts/guest", *places, "--", RESETS]
     with running(command, stdout=subprocess.PIPE, text=True) as vm:
