@@ -141,8 +141,7 @@ struct cachessd_partition_ops {
 	uint32_t (*limit)(const void *self);
 };
 
-/* A plane of flash that is short of room. A block is closed from when it is full until GC takes it.
- */
+/* A plane that is short of room. A block is closed from when it is full until GC takes it. */
 struct cachessd_plane {
 	uint32_t first_block; /* blocks are numbered through all planes */
 	uint32_t blocks;
