@@ -115,3 +115,4 @@ def test_the_drive_survives_a_vm_that_dies_with_io_in_flight(drive, vm):
     job = ["--name=a", "--rw=write", "--size=1m", "--verify=crc32c"]
     cachessd("fio", "--rpc", drive.rpc, "--private-socket", "--", *job)
     wait_for(lambda: hosts(drive) == [], "the VM to go")
+    drive.fio(*job)  # on the socket that the VM had
