@@ -71,8 +71,8 @@ start_framework(struct setup *setup)
 }
 
 /*
- * Not offered, since they would not be honoured: SPDK reports a Compare that differs as an
- * internal error, and a reservation would not hold against a format.
+ * Not offered, since they might not be honoured: without patch 0027 SPDK reports a Compare that
+ * differs as an internal error, and a reservation would not hold against a format.
  */
 static struct json_object *
 transport_params(const char *type)
