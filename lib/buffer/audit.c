@@ -55,8 +55,8 @@ buffer_audit(const struct buffer *buffer)
 
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
 		if (!destage->io.superseded && destage->newer == NULL &&
-		    (!pinned_hash_holds(&buffer->destage_of, destage->cell, destage->unit) ||
-		     find_destage(buffer, destage->unit) != destage)) {
+		    (!pinned_hash_holds(&buffer->destage_of, destage->cell, destage->io.unit) ||
+		     find_destage(buffer, destage->io.unit) != destage)) {
 			return "a destage cannot be found by its unit";
 		}
 		count++;

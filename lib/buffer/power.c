@@ -25,7 +25,7 @@ lose_all(struct buffer *buffer)
 	}
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
 		if (!destage->io.superseded) {
-			lose(buffer, destage->unit);
+			lose(buffer, destage->io.unit);
 		}
 	}
 }

@@ -4,6 +4,7 @@
 
 #include "ssd/device.h"
 
+#include "base/failure.h"
 #include "cachessd/units.h"
 
 static bool
@@ -299,8 +300,8 @@ cachessd_device_audit(struct cachessd_device *device)
 	if (fault == NULL) {
 		fault = buffer_audit(&device->buffer);
 	}
-	if (fault != NULL && cachessd_device_failure(device) == NULL) {
-		cachessd_error_set(&device->failure, "check: %s", fault);
+	if (fault != NULL) {
+		failure_note(&device->failure, "check: %s", fault);
 	}
 	return cachessd_device_failure(device);
 }

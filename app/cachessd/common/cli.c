@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <libgen.h>
 #include <stdarg.h>
+#include <time.h>
 
 void
 cli_say(const char *kind, const char *format, ...)
@@ -150,4 +151,13 @@ json_add_text(struct json_object *object, const char *key, const char *value)
 	if (value != NULL) {
 		json_object_object_add(object, key, json_object_new_string(value));
 	}
+}
+
+uint64_t
+cli_clock_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }

@@ -37,6 +37,9 @@ int cli_fail_with(int rc, const struct cachessd_error *error);
 /* The value of an allocation. Exits if there is none. */
 void *cli_must(void *pointer) __attribute__((returns_nonnull));
 
+/* The wall clock, from an arbitrary start. It never steps back. */
+uint64_t cli_clock_ns(void);
+
 /* A malloc()ed string. */
 char *cli_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 

@@ -290,20 +290,11 @@ can_redraw(void)
 	return isatty(STDOUT_FILENO) && terminal != NULL && strcmp(terminal, "dumb") != 0;
 }
 
-static uint64_t
-clock_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 /* Sleep to the next whole interval after `start_ns`, so that delays do not add up. */
 static void
 wait_for_tick(uint64_t start_ns, uint64_t interval_ns)
 {
-	uint64_t left_ns = interval_ns - (clock_ns() - start_ns) % interval_ns;
+	uint64_t left_ns = interval_ns - (cli_clock_ns() - start_ns) % interval_ns;
 
 	nanosleep(&(struct timespec){(time_t)(left_ns / NS_PER_S), (long)(left_ns % NS_PER_S)},
 		  NULL);
@@ -328,7 +319,7 @@ watch(const struct top *top, int rpc)
 {
 	struct json_object *before = NULL;
 	int status = sample(top, rpc, &before);
-	uint64_t start_ns = clock_ns();
+	uint64_t start_ns = cli_clock_ns();
 	enum cachessd_limit verdict = CACHESSD_LIMIT_NONE;
 
 	for (uint64_t done = 0; status == 0 && done < top->count; done++) {
@@ -343,7 +334,7 @@ watch(const struct top *top, int rpc)
 			if (can_redraw()) {
 				redraw(after, &figures);
 			} else {
-				print_line(&figures, (double)(clock_ns() - start_ns) / NS_PER_S,
+				print_line(&figures, (double)(cli_clock_ns() - start_ns) / NS_PER_S,
 					   done == 0);
 				say_changes(&interval,
 					    done == 0 ? NULL : json_at(before, "live.hosts"),

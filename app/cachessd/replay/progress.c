@@ -2,10 +2,9 @@
 
 #include "progress.h"
 
-#include "common/numbers.h"
+#include "common/cli.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 #define WIDTH 30
 #define PERIOD_NS (200 * NS_PER_MS)
@@ -13,11 +12,8 @@
 void
 progress_bar_draw(struct progress_bar *bar, const struct cachessd_progress *progress)
 {
-	struct timespec now;
-	uint64_t now_ns;
+	uint64_t now_ns = cli_clock_ns();
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	now_ns = now.tv_sec * NS_PER_S + now.tv_nsec;
 	if (bar->drawn_ns != 0 && now_ns - bar->drawn_ns < PERIOD_NS) {
 		return;
 	}

@@ -23,8 +23,9 @@ evict_any(struct buffer *buffer)
 {
 	uint32_t slot = (uint32_t)(buffer->stats.evictions % buffer->slot_count);
 
-	buffer_fail(buffer, "policy %s evicted nothing; its evict hook must call cachessd_evict()",
-		    replacer(buffer)->ops.name);
+	failure_note(buffer->failure,
+		     "policy %s evicted nothing; its evict hook must call cachessd_evict()",
+		     replacer(buffer)->ops.name);
 	while (buffer->slots[slot].unit == CACHESSD_NONE) {
 		slot = (slot + 1) % buffer->slot_count;
 	}

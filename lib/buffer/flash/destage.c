@@ -27,8 +27,8 @@ grow_index(struct buffer *buffer)
 			  MIN(2 * (uint64_t)buffer->destage_room, buffer->destages.capacity));
 	TAILQ_FOREACH (destage, &buffer->in_flight, link) {
 		if (!destage->io.superseded && destage->newer == NULL) {
-			destage->cell =
-				pinned_hash_add(&buffer->destage_of, destage->unit, destage->index);
+			destage->cell = pinned_hash_add(&buffer->destage_of, destage->io.unit,
+							destage->index);
 		}
 	}
 }
@@ -47,7 +47,7 @@ destage_create(struct buffer *buffer, uint32_t unit, uint64_t valid, const uint3
 	}
 	destage->serial = buffer->destage_serial++;
 	destage->valid = valid;
-	destage->unit = destage->io.unit = unit;
+	destage->io.unit = unit;
 	destage->slot = destage->io.channel = destage->io.die = CACHESSD_NONE;
 	if (unlikely(buffer->namespace_of != NULL)) {
 		destage->io.nsid = buffer->namespace_of(buffer, unit);
@@ -126,7 +126,7 @@ supersede(struct buffer *buffer, struct destage *destage)
 		destage->newer->older = NULL;
 	} else {
 		pinned_hash_remove(&buffer->destage_of, destage->cell);
-		bits_of(buffer, destage->unit)->destaging &= ~unit_bit(destage->unit);
+		bits_of(buffer, destage->io.unit)->destaging &= ~unit_bit(destage->io.unit);
 	}
 	for (; destage != NULL; destage = destage->older) {
 		destage->io.superseded = true;
@@ -216,7 +216,7 @@ withdraw(struct buffer *buffer, struct destage *destage)
 static NOINLINE void
 fail(struct buffer *buffer, struct destage *destage, enum cachessd_status status)
 {
-	uint32_t unit = destage->unit, slot = find_slot(buffer, unit);
+	uint32_t unit = destage->io.unit, slot = find_slot(buffer, unit);
 
 	if (!destage->io.superseded) {
 		bool lost = destage->newer == NULL &&
@@ -252,7 +252,7 @@ on_programmed(struct ftl_io *io, enum cachessd_status status)
 	}
 	if (!io->superseded) {
 		supersede(buffer, destage);
-		report_durable(buffer, destage->unit, destage->serial);
+		report_durable(buffer, destage->io.unit, destage->serial);
 	}
 	finish(buffer, destage);
 }
@@ -292,7 +292,7 @@ destage_launch(struct destage *destage)
 
 	if (unlikely(buffer->check != NULL)) {
 		check_copy(buffer, check_destage_tags(destage),
-			   check_flash_tags(buffer, destage->unit), ~destage->valid);
+			   check_flash_tags(buffer, destage->io.unit), ~destage->valid);
 	}
 	if (destage->valid != buffer->full_mask) {
 		destage->phase = DESTAGE_READING;

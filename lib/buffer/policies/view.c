@@ -184,8 +184,9 @@ may(const struct cachessd_view *view, unsigned what, const char *call)
 	if (likely(policy->buffer->allowed & what)) {
 		return true;
 	}
-	buffer_fail(policy->buffer, "policy %s called %s() from a hook that may not; see policy.h",
-		    policy->ops.name, call);
+	failure_note(policy->buffer->failure,
+		     "policy %s called %s() from a hook that may not; see policy.h",
+		     policy->ops.name, call);
 	return false;
 }
 
@@ -193,8 +194,9 @@ static bool
 may_act_on(const struct cachessd_view *view, uint32_t slot, const char *call)
 {
 	if (unlikely(cachessd_slot_unit(view, slot) == CACHESSD_NONE)) {
-		buffer_fail(buffer_of(view), "policy %s gave %s() slot %u, which is not in use",
-			    policy_of(view)->ops.name, call, slot);
+		failure_note(buffer_of(view)->failure,
+			     "policy %s gave %s() slot %u, which is not in use",
+			     policy_of(view)->ops.name, call, slot);
 		return false;
 	}
 	return may(view, MAY_EVICT, call);

@@ -86,13 +86,12 @@ write_unit(struct buffer *buffer, struct command *command, uint32_t unit, uint64
 		buffer->stats.write_misses++;
 		request->misses++;
 	}
+	report_written(buffer, request, unit);
 	if (!enters) {
-		report_written(buffer, request, unit);
 		write_bypassing(buffer, command, unit, mask, slot);
 		return;
 	}
 
-	report_written(buffer, request, unit);
 	write_slot(buffer, command, slot, mask);
 	if (new_to_policy) {
 		slot_insert(buffer, slot, &access);

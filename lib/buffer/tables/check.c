@@ -144,8 +144,9 @@ check_read(struct buffer *buffer, uint32_t unit, uint64_t mask)
 	int sector = find_stale(buffer, unit, mask);
 
 	if (sector >= 0) {
-		buffer_fail(buffer, "check: a read of unit %u found stale data in sector %d", unit,
-			    sector);
+		failure_note(buffer->failure,
+			     "check: a read of unit %u found stale data in sector %d", unit,
+			     sector);
 	}
 }
 

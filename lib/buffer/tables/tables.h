@@ -5,6 +5,7 @@
 #ifndef BUFFER_TABLES_H
 #define BUFFER_TABLES_H
 
+#include "base/failure.h"
 #include "buffer/buffer.h"
 
 /*
@@ -85,8 +86,7 @@ struct destage {
 	uint64_t valid;
 	uint32_t index; /* in its pool */
 	uint32_t cell;	/* in destage_of, while it is its unit's newest */
-	uint32_t unit;
-	uint32_t slot; /* that points back at it, or CACHESSD_NONE */
+	uint32_t slot;	/* that points back at it, or CACHESSD_NONE */
 	uint8_t phase;
 	uint8_t hold;
 	bool bypass;
@@ -203,12 +203,6 @@ report_durable(const struct buffer *buffer, uint32_t unit, uint64_t serial)
 		buffer->observer.durable(buffer->observer.arg, unit, serial);
 	}
 }
-
-/* failure.c */
-
-/* Record the device's first failure. */
-void buffer_fail(struct buffer *buffer, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
 
 /* waiting.c */
 

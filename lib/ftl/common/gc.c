@@ -64,8 +64,8 @@ submit(struct ftl_plane *plane, enum nand_kind kind, uint32_t units, nand_done_f
 static NOINLINE void
 fail(struct nand_op *op)
 {
-	tables_fail(plane_of(op)->tables, "flash failed in block %u while GC was using it",
-		    op->block);
+	failure_note(plane_of(op)->tables->failure,
+		     "flash failed in block %u while GC was using it", op->block);
 }
 
 /* The plane of an operation that has ended. */

@@ -6,8 +6,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* Blocks of a plane that hold no host data however full it is: the reserve and GC's frontier. */
@@ -145,18 +143,6 @@ tables_fini(struct ftl_tables *tables)
 	table_free(tables->valid_links);
 	table_free(tables->age_links);
 	free(tables->tags);
-}
-
-void
-tables_fail(struct ftl_tables *tables, const char *format, ...)
-{
-	va_list args;
-
-	if (tables->failure->message[0] == '\0') {
-		va_start(args, format);
-		vsnprintf(tables->failure->message, sizeof(tables->failure->message), format, args);
-		va_end(args);
-	}
 }
 
 static bool

@@ -13,6 +13,7 @@
 #ifndef FTL_COMMON_TABLES_H
 #define FTL_COMMON_TABLES_H
 
+#include "base/failure.h"
 #include "base/util.h"
 #include "cachessd/policy.h"
 #include "ftl/ops.h"
@@ -134,10 +135,6 @@ uint64_t tables_max_units(const struct ftl_config *config, const struct nand_con
 int tables_init(struct ftl_tables *tables, const struct ftl *ftl,
 		void (*on_erased)(struct ftl_tables *tables));
 void tables_fini(struct ftl_tables *tables);
-
-/* Record the device's first failure. */
-void tables_fail(struct ftl_tables *tables, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
 
 /* The first unit from `unit` on that is mapped, or CACHESSD_NONE. */
 uint32_t tables_next_mapped(const struct ftl_tables *tables, uint32_t unit);

@@ -89,8 +89,8 @@ victim_choose(struct ftl_plane *plane)
 	}
 	block = tables->gc_policy.victim(tables->gc_policy.arg, view);
 	if (unlikely(!cachessd_block_closed(view, block))) {
-		tables_fail(
-			tables,
+		failure_note(
+			tables->failure,
 			"policy %s named block %u as its victim, which is not a closed block of the plane",
 			tables->gc_policy.name, block);
 		return emptiest;

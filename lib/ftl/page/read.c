@@ -61,7 +61,7 @@ on_read(struct nand_op *op, enum cachessd_status status)
 	struct ftl_block *block = &tables->blocks[op->block];
 
 	if (unlikely(block->erases != read->erases)) {
-		tables_fail(tables, "check: block %u was erased under a read", op->block);
+		failure_note(tables->failure, "check: block %u was erased under a read", op->block);
 	}
 	blocks_end_read(tables, block);
 	finish_all(read, status);
