@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Plays a trace on a device, in virtual time. */
+/*
+ * Drives a device in virtual time: submits requests, reaps and logs them, and moves the clock.
+ * A feed, such as trace_feed.c, decides which request comes when.
+ */
 
 #ifndef REPLAY_PLAYER_H
 #define REPLAY_PLAYER_H
@@ -25,8 +28,66 @@ struct player {
 	struct item *items; /* the requests' memory */
 };
 
-/* Returns 0, or a negative errno: -ERANGE if the trace turns out not to fit. */
-int player_run(struct player *player, struct cachessd_error *error);
+struct item {
+	struct cachessd_request request;
+	uint64_t index;
+	void *owner; /* the feed's */
+	bool met_queue;
+	struct item *next_free;
+	struct item *next_made;
+};
+
+/* Hears of each request that is reaped. It must not call the player. */
+typedef void (*run_finished_fn)(const struct item *item);
+
+/* One feed's use of a player. Calls that can fail return a negative errno, and fill in `error`. */
+struct run {
+	struct player *player;
+	struct cachessd_device *device;
+	struct cachessd_error *error;
+	struct cachessd_labels *labels;
+	run_finished_fn finished; /* or NULL */
+
+	struct item *free;
+	uint64_t in_flight; /* not yet reaped */
+	uint64_t requests;  /* the next one's index */
+
+	uint64_t start_ns; /* the logs count time from here */
+	bool measuring;	   /* the warm-up is over */
+	FILE *latencies;
+	struct series *series;
+	double latency_ns[2]; /* by `met_queue` */
+};
+
+void run_init(struct run *run, struct player *player, run_finished_fn finished,
+	      struct cachessd_error *error);
+
+/* Count and log from now on. Nothing is in flight, so no request of the warm-up is counted. */
+void run_begin_measuring(struct run *run);
+
+/* The device has been brought to `arrival_ns`, or beyond. */
+int run_submit(struct run *run, const struct cachessd_record *record, uint64_t arrival_ns,
+	       void *owner);
+
+/* Finished requests are left to gather, unless a window needs them or they could seem a queue. */
+void run_advance(struct run *run, uint64_t time_ns);
+void run_reap(struct run *run);
+
+/* Run until a request finishes, or to `limit_ns`, or to the end of the next event's window. */
+int run_step(struct run *run, uint64_t limit_ns);
+int run_wait_until_at_most(struct run *run, uint64_t in_flight);
+
+/* Let the requests in flight finish, and with --drain put all that they wrote on flash. */
+int run_come_to_rest(struct run *run);
+
+/* Fails if the model or a policy has gone wrong. */
+int run_check(const struct run *run);
+
+/* Call the options' `progress`, which is not NULL. */
+int run_report_progress(const struct run *run, double share);
+
+/* Drain if that is wanted, and end the logs. */
+int run_finish(struct run *run);
 
 /* Call it after each run, once the device, which may still hold requests, is gone. */
 void player_free(struct player *player);

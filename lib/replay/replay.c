@@ -5,8 +5,8 @@
 #include "cachessd/replay.h"
 
 #include "base/util.h"
-#include "replay/player.h"
 #include "replay/series.h"
+#include "replay/trace_feed.h"
 #include "replay/warmup.h"
 
 #include <errno.h>
@@ -250,7 +250,7 @@ play_fitted(struct player *player, enum cachessd_fit fit, struct cachessd_error 
 		rc = cachessd_labels_create(player->trace, info->unit_bytes, &player->labels,
 					    error);
 	}
-	return rc != 0 ? rc : player_run(player, error);
+	return rc != 0 ? rc : trace_feed_play(player, error);
 }
 
 /* Most traces fit as they are. Where nothing is lost by starting again, try that in one pass. */
