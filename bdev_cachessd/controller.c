@@ -4,6 +4,8 @@
 
 #include "recorder.h"
 
+#include "cachessd/streams.h"
+
 #include "spdk/log.h"
 
 #include <sys/resource.h>
@@ -126,6 +128,7 @@ controller_start(struct controller *controller, const char *name, struct cachess
 	if (controller->owner == NULL) {
 		return CACHESSD_FAIL(error, -ENOMEM, "cannot create a thread for the drive");
 	}
+	cachessd_device_name_queues(controller->model);
 	controller->ns_per_tick =
 		(uint64_t)(((unsigned __int128)SPDK_SEC_TO_NSEC << TICK_FRACTION_BITS) /
 			   spdk_get_ticks_hz());

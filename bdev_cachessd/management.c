@@ -14,6 +14,8 @@
 #include "overlay.h"
 #include "recorder.h"
 
+#include "cachessd/streams.h"
+
 struct call {
 	struct namespace_bdev *ns; /* the one that was named */
 	struct controller *controller;
@@ -110,6 +112,20 @@ json_number(void *w, const char *name, const char *text)
 }
 
 static void
+write_streams(const struct cachessd_device *model, const struct cachessd_writer *writer)
+{
+	struct spdk_json_write_ctx *w = writer->arg;
+
+	spdk_json_write_named_array_begin(w, "streams");
+	for (uint32_t i = 0; i < cachessd_device_stream_count(model); i++) {
+		spdk_json_write_object_begin(w);
+		cachessd_device_stream_results(model, i, writer);
+		spdk_json_write_object_end(w);
+	}
+	spdk_json_write_array_end(w);
+}
+
+static void
 write_stats(void *arg)
 {
 	struct call *call = arg;
@@ -120,6 +136,7 @@ write_stats(void *arg)
 
 	spdk_json_write_object_begin(call->json);
 	cachessd_device_results(controller->model, &writer);
+	write_streams(controller->model, &writer);
 	spdk_json_write_named_object_begin(call->json, "live");
 	cachessd_write_latency(&writer, "lateness_us", &call->lateness);
 	if (controller->meter != NULL) {

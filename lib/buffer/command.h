@@ -26,6 +26,7 @@ struct command {
 	uint64_t charged_ns;
 	uint32_t buffered; /* units that a write has put in the buffer */
 	bool begun;
+	uint8_t row; /* its stream's, in the controller's table */
 };
 
 STAILQ_HEAD(command_queue, command);

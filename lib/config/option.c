@@ -83,7 +83,7 @@ parse_number(const struct cachessd_option *option, const char *whole, const char
 	} else {
 		cachessd_error_append(error, " to %s", cachessd_units_format(units, max).text);
 	}
-	if (units == CACHESSD_UNITS_SHARE) {
+	if (units == CACHESSD_UNITS_SHARE && max <= CACHESSD_UNITS_ONE) {
 		cachessd_error_append(error, ", or a percentage with %%");
 	}
 	return -EINVAL;

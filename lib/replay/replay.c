@@ -5,6 +5,7 @@
 #include "cachessd/replay.h"
 
 #include "base/util.h"
+#include "cachessd/streams.h"
 #include "replay/series.h"
 #include "replay/trace_feed.h"
 #include "replay/warmup.h"
@@ -375,4 +376,17 @@ cachessd_replay_results(const struct cachessd_replay *replay, const struct cache
 	if (player->options.drain) {
 		cachessd_write_count(writer, "drain_ns", player->drain_ns);
 	}
+}
+
+uint32_t
+cachessd_replay_stream_count(const struct cachessd_replay *replay)
+{
+	return cachessd_device_stream_count(replay->player.device);
+}
+
+void
+cachessd_replay_stream_results(const struct cachessd_replay *replay, uint32_t index,
+			       const struct cachessd_writer *writer)
+{
+	cachessd_device_stream_results(replay->player.device, index, writer);
 }

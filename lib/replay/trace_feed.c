@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "cachessd/power.h"
+#include "cachessd/streams.h"
 #include "replay/series.h"
 #include "replay/warmup.h"
 
@@ -248,6 +249,9 @@ trace_feed_play(struct player *player, struct cachessd_error *error)
 	int rc = 0;
 
 	run_init(&feed.run, player, NULL, error);
+	if (cachessd_trace_info(player->trace)->header_count > 0) {
+		cachessd_device_name_queues(player->device);
+	}
 	if (warmup->share != 0) {
 		rc = warmup_count(warmup, player->trace, &feed.prefix_requests, error);
 	}

@@ -70,19 +70,15 @@ complete(struct event *event)
 	struct cachessd_request *request = request_of(command);
 	struct cachessd_device *device = command->device;
 	const uint64_t now_ns = device->events.now_ns;
-	const enum cachessd_op op = request->op;
 
 	request->complete_ns = now_ns;
+	host_stats_add(&device->stats, request);
 	if (unlikely(device->amends_requests)) {
 		restore_offset(device, request);
+		streams_finish(&device->streams, command);
 		if (device->settings.check && device->failure.message[0] != '\0') {
 			request->status = -EIO;
 		}
-	}
-	device->stats.requests[op]++;
-	device->stats.bytes[op] += request->length;
-	if (likely(op <= CACHESSD_OP_WRITE)) {
-		cachessd_histogram_add(&device->stats.latency[op], now_ns - request->arrival_ns);
 	}
 	device->past.busy_ns += now_ns - device->busy_since_ns;
 	device->busy_since_ns = now_ns;
@@ -224,9 +220,9 @@ run_until(struct cachessd_device *device, uint64_t now_ns, bool waiting)
 			now_ns = events->now_ns;
 		}
 		/* A waiting request enters after the events of its time, as a new one would. */
-		if (unlikely(!STAILQ_EMPTY(&device->outside)) && has_place(device) &&
+		if (unlikely(device->arbiter.waiting > 0) && has_place(device) &&
 		    events->next_ns > events->now_ns) {
-			admit(device, command_pop(&device->outside));
+			admit(device, arbiter_take(device));
 		} else if (events->next_ns <= now_ns) {
 			run_event(event_take(events));
 			settle(device);
@@ -271,7 +267,7 @@ cachessd_device_submit(struct cachessd_device *device, struct cachessd_request *
 
 	/* The caller has often just brought the device to this time. */
 	if (unlikely(now_ns != device->events.now_ns || device->events.next_ns <= now_ns ||
-		     !STAILQ_EMPTY(&device->outside))) {
+		     device->arbiter.waiting > 0)) {
 		cachessd_device_advance(device, now_ns);
 	}
 	direct = device->direct_bytes;
@@ -295,10 +291,14 @@ cachessd_device_submit(struct cachessd_device *device, struct cachessd_request *
 				 request->first_unit;
 	}
 	command->next_unit = request->first_unit;
+	command->row = 0;
+	if (unlikely(request->stream != device->streams.sole)) {
+		streams_arrive(device, command);
+	}
 	if (likely(has_place(device))) {
 		admit(device, command);
 	} else {
-		STAILQ_INSERT_TAIL(&device->outside, command, link);
+		arbiter_add(device, command);
 	}
 }
 
@@ -336,7 +336,8 @@ controller_power_cut(struct cachessd_device *device)
 		event_cancel(&device->events, &device->unblock);
 	}
 	command_cancel_all(&device->blocked, &cancelled);
-	command_cancel_all(&device->outside, &cancelled);
+	arbiter_cancel_all(device, &cancelled);
+	streams_power_cut(&device->streams, device->events.now_ns);
 	STAILQ_FOREACH (command, &cancelled, link) {
 		request_of(command)->complete_ns = device->events.now_ns;
 		restore_offset(device, request_of(command));

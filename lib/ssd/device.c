@@ -103,7 +103,8 @@ build(struct cachessd_device *device, const struct settings *resolved)
 	};
 	device->amends_requests = settings->check;
 	namespaces_init(device);
-	STAILQ_INIT(&device->outside);
+	streams_init(&device->streams);
+	STAILQ_INIT(&device->arbiter.in_order);
 	STAILQ_INIT(&device->blocked);
 	STAILQ_INIT(&device->finished);
 	if (event_queue_init(&device->events, events) != 0 ||
@@ -210,6 +211,7 @@ cachessd_device_destroy(struct cachessd_device *device)
 		device->ftl->ops->destroy(device->ftl);
 	}
 	nand_fini(&device->nand);
+	streams_fini(&device->streams);
 	event_queue_fini(&device->events);
 	cachessd_config_destroy(device->config);
 	free(device);

@@ -4,21 +4,10 @@
 #define SSD_DEVICE_H
 
 #include "cachessd/namespace.h"
+#include "ssd/arbiter.h"
 #include "ssd/settings.h"
 
-#define OP_COUNT (CACHESSD_OP_WRITE_ZEROES + 1)
 #define MAX_NAMESPACES 256
-
-/* Requests count when they finish. */
-struct host_stats {
-	uint64_t since_ns;
-	uint64_t first_ns; /* when the first request came in, once it has `begun` */
-	bool begun;
-	uint64_t requests[OP_COUNT];
-	uint64_t bytes[OP_COUNT];
-	uint64_t blocked[OP_COUNT];	      /* by a policy's compute time */
-	struct cachessd_histogram latency[2]; /* of reads and of writes */
-};
 
 struct cachessd_device {
 	struct event_queue events;
@@ -29,11 +18,11 @@ struct cachessd_device {
 
 	/* With these two, namespaces add no test to the requests of a plain drive. */
 	uint64_t direct_bytes; /* a request within these is valid as it stands */
-	bool amends_requests;  /* as they finish: for namespaces, or for check=on */
+	bool amends_requests;  /* as they finish: for namespaces, streams or check=on */
 
 	uint32_t inside;
 	uint64_t busy_since_ns; /* past.busy_ns is counted up to here; idle, when work last ended */
-	struct command_queue outside;
+	struct arbiter arbiter;
 	struct command_queue blocked;
 	struct command_queue finished;
 	struct event unblock;
@@ -44,6 +33,7 @@ struct cachessd_device {
 	struct cachessd_device_info info;
 	struct cachessd_error failure;
 	struct host_stats stats;
+	struct streams streams;
 	struct cachessd_lifetime past; /* less what the clock and the statistics hold now */
 
 	uint32_t namespace_count;

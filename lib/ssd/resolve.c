@@ -16,6 +16,8 @@ why_idle(const struct cachessd_config *config, const char *key)
 		bool idle;
 		const char *why;
 	} cases[] = {
+		{"controller.weights", settings->arbitration != ARBITRATION_WEIGHTED,
+		 "it needs controller.arbitration=weighted"},
 		{"nand.suspend_time", !settings->nand.suspend, "it needs nand.suspend=on"},
 		{"nand.max_suspends", !settings->nand.suspend, "it needs nand.suspend=on"},
 		{"ftl.wear_spread", !settings->ftl.wear_leveling, "it needs ftl.wear_leveling=on"},

@@ -4,6 +4,8 @@
 
 #include "ssd/device.h"
 
+#include <stdio.h>
+
 static void
 write_setting(void *arg, const char *key, const char *value)
 {
@@ -13,11 +15,8 @@ write_setting(void *arg, const char *key, const char *value)
 }
 
 static void
-write_host(const struct host_stats *stats, const struct cachessd_writer *w)
+write_requests(const struct host_stats *stats, const struct cachessd_writer *w)
 {
-	struct cachessd_histogram all = stats->latency[CACHESSD_OP_READ];
-
-	w->begin(w->arg, "host");
 	cachessd_write_count(w, "reads", stats->requests[CACHESSD_OP_READ]);
 	cachessd_write_count(w, "writes", stats->requests[CACHESSD_OP_WRITE]);
 	cachessd_write_count(w, "trims", stats->requests[CACHESSD_OP_TRIM]);
@@ -26,9 +25,23 @@ write_host(const struct host_stats *stats, const struct cachessd_writer *w)
 	cachessd_write_count(w, "read_bytes", stats->bytes[CACHESSD_OP_READ]);
 	cachessd_write_count(w, "write_bytes", stats->bytes[CACHESSD_OP_WRITE]);
 	cachessd_write_count(w, "trim_bytes", stats->bytes[CACHESSD_OP_TRIM]);
+}
+
+static void
+write_host(const struct host_stats *stats, const struct cachessd_writer *w)
+{
+	w->begin(w->arg, "host");
+	write_requests(stats, w);
 	cachessd_write_count(w, "blocked_reads", stats->blocked[CACHESSD_OP_READ]);
 	cachessd_write_count(w, "blocked_writes", stats->blocked[CACHESSD_OP_WRITE]);
+	cachessd_write_count(w, "arbitrated", stats->arbitrated);
 	w->end(w->arg);
+}
+
+static void
+write_latencies(const struct host_stats *stats, const struct cachessd_writer *w)
+{
+	struct cachessd_histogram all = stats->latency[CACHESSD_OP_READ];
 
 	cachessd_histogram_merge(&all, &stats->latency[CACHESSD_OP_WRITE]);
 	w->begin(w->arg, "latency_us");
@@ -39,15 +52,25 @@ write_host(const struct host_stats *stats, const struct cachessd_writer *w)
 }
 
 /*
- * Over the time from the first request's arrival to the last one's end, as fio takes it, so that
- * a served drive's figures do not fade while it waits for a host.
+ * Throughput is over the time from the first request's arrival to the last one's end, as fio takes
+ * it, so that a served drive's figures do not fade while it waits for a host.
  */
-static void
-write_throughput(const struct cachessd_device *device, const struct cachessd_writer *w)
+static uint64_t
+span_until(const struct host_stats *stats, uint64_t end_ns)
 {
-	const struct host_stats *stats = &device->stats;
-	uint64_t end_ns = device->inside > 0 ? device->events.now_ns : device->busy_since_ns;
-	uint64_t span_ns = stats->begun ? MAX(end_ns, stats->first_ns) - stats->first_ns : 0;
+	return stats->begun ? MAX(end_ns, stats->first_ns) - stats->first_ns : 0;
+}
+
+static uint64_t
+drive_span_ns(const struct cachessd_device *device)
+{
+	return span_until(&device->stats,
+			  device->inside > 0 ? device->events.now_ns : device->busy_since_ns);
+}
+
+static void
+write_throughput(const struct host_stats *stats, uint64_t span_ns, const struct cachessd_writer *w)
+{
 	double per_s = ratio(NS_PER_S, span_ns);
 
 	w->begin(w->arg, "throughput");
@@ -235,7 +258,8 @@ cachessd_device_results(const struct cachessd_device *device, const struct cache
 	cachessd_write_count(w, "capacity_bytes", device->info.capacity_bytes);
 	cachessd_write_count(w, "elapsed_ns", device->events.now_ns - device->stats.since_ns);
 	write_host(&device->stats, w);
-	write_throughput(device, w);
+	write_latencies(&device->stats, w);
+	write_throughput(&device->stats, drive_span_ns(device), w);
 	write_buffer(&device->buffer, w);
 	write_prefetch(device, w);
 	write_flash(device, &wear, w);
@@ -246,14 +270,87 @@ cachessd_device_results(const struct cachessd_device *device, const struct cache
 	}
 }
 
-void
-cachessd_device_reset_results(struct cachessd_device *device, uint64_t now_ns)
+static const struct host_stats *
+row_stats(const struct cachessd_device *device, uint32_t row, uint64_t *span_ns)
 {
-	cachessd_device_advance(device, now_ns);
+	const struct streams *streams = &device->streams;
+	const struct stream_row *own = &streams->rows[row];
+
+	if (!streams->apart) {
+		*span_ns = drive_span_ns(device);
+		return &device->stats;
+	}
+	*span_ns = span_until(&streams->stats[row],
+			      own->in_flight > 0 ? device->events.now_ns : own->last_ns);
+	return &streams->stats[row];
+}
+
+static void
+write_stream_name(const struct streams *streams, uint32_t row, const struct cachessd_writer *w)
+{
+	const uint32_t stream = streams->rows[row].stream;
+	char name[40];
+
+	if (row == POOLED_ROW) {
+		w->number(w->arg, "stream", "-1");
+		w->string(w->arg, "name", "others");
+		return;
+	}
+	if (!streams->are_queues) {
+		snprintf(name, sizeof(name), "%u", stream);
+	} else if (stream >> 16 == 0) {
+		snprintf(name, sizeof(name), "core %u", stream);
+	} else {
+		snprintf(name, sizeof(name), "controller %u queue %u", stream >> 16,
+			 stream & UINT16_MAX);
+	}
+	cachessd_write_count(w, "stream", stream);
+	w->string(w->arg, "name", streams->rows[row].name ?: name);
+}
+
+void
+cachessd_device_stream_results(const struct cachessd_device *device, uint32_t index,
+			       const struct cachessd_writer *w)
+{
+	uint32_t row = streams_row_at(&device->streams, index);
+	uint64_t span_ns;
+	const struct host_stats *stats = row_stats(device, row, &span_ns);
+
+	write_stream_name(&device->streams, row, w);
+	if (device->settings.arbitration == ARBITRATION_WEIGHTED) {
+		cachessd_write_real(w, "weight", arbiter_weight(device, index));
+	}
+	w->begin(w->arg, "host");
+	write_requests(stats, w);
+	w->end(w->arg);
+	write_latencies(stats, w);
+	write_throughput(stats, span_ns, w);
+}
+
+struct cachessd_stream_summary
+cachessd_device_stream_summary(const struct cachessd_device *device, uint32_t index)
+{
+	uint32_t row = streams_row_at(&device->streams, index);
+	uint64_t span_ns;
+	const struct host_stats *stats = row_stats(device, row, &span_ns);
+	struct cachessd_histogram all = stats->latency[CACHESSD_OP_READ];
+
+	cachessd_histogram_merge(&all, &stats->latency[CACHESSD_OP_WRITE]);
+	return (struct cachessd_stream_summary){
+		.stream = device->streams.rows[row].stream,
+		.pooled = row == POOLED_ROW,
+		.requests = all.count,
+		.iops = ratio(all.count, span_ns) * NS_PER_S,
+		.mean_ns = all.sum / (double)MAX(all.count, 1U),
+		.p99_ns = cachessd_histogram_percentile(&all, 0.99),
+	};
+}
+
+static void
+reset_totals(struct cachessd_device *device)
+{
 	lifetime_add_stats(device, &device->past);
-	memset(&device->stats, 0, sizeof(device->stats));
-	device->stats.since_ns = device->stats.first_ns = device->events.now_ns;
-	device->stats.begun = device->inside > 0;
+	host_stats_reset(&device->stats, device->events.now_ns, device->inside > 0);
 	device->nand.stats = (struct nand_stats){0};
 	*device->ftl->ops->stats(device->ftl) = (struct ftl_stats){0};
 	device->buffer.stats = (struct buffer_stats){0};
@@ -268,5 +365,30 @@ cachessd_device_reset_results(struct cachessd_device *device, uint64_t now_ns)
 				*counter_field(policy, counter) = 0;
 			}
 		}
+	}
+}
+
+void
+cachessd_device_reset_results(struct cachessd_device *device, uint64_t now_ns)
+{
+	cachessd_device_advance(device, now_ns);
+	reset_totals(device);
+	streams_reset(device);
+}
+
+void
+cachessd_device_reset_totals(struct cachessd_device *device, uint64_t now_ns)
+{
+	cachessd_device_advance(device, now_ns);
+	streams_count_apart(device);
+	reset_totals(device);
+}
+
+void
+cachessd_device_reset_stream(struct cachessd_device *device, uint32_t stream, uint64_t now_ns)
+{
+	cachessd_device_advance(device, now_ns);
+	if (streams_count_apart(device)) {
+		streams_reset_one(device, stream);
 	}
 }

@@ -9,6 +9,12 @@
 #include "nand/nand.h"
 #include "config/config.h"
 
+enum arbitration {
+	ARBITRATION_FIFO,
+	ARBITRATION_ROUND_ROBIN,
+	ARBITRATION_WEIGHTED,
+};
+
 /* Every option of the drive itself, parsed. */
 struct settings {
 	uint64_t capacity_bytes;
@@ -19,10 +25,12 @@ struct settings {
 	uint64_t write_ns;
 	uint64_t write_interval_ns;
 	uint32_t queue_depth;
+	enum arbitration arbitration;
 	uint64_t host_bandwidth;
 	struct nand_config nand;
 	struct ftl_config ftl;
 	struct buffer_config buffer;
+	struct cachessd_shares weights;
 };
 
 /* Those of a resolved configuration. */

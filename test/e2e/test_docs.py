@@ -49,7 +49,7 @@ def test_every_result_is_described_under_its_own_member(serve):
         assert names(value) and names(value) - quoted(live[f"`{name}`"]) == set(), name
 
     for name, value in results.items():
-        if not isinstance(value, dict):
+        if not isinstance(value, dict | list):
             assert name in quoted(members["top level"])
         elif f"`{name}`" in tables:
             assert quoted(*table_rows(tables[f"`{name}`"])) == names(value), name

@@ -131,7 +131,9 @@ def from_python(plugin, **kwargs):
 def test_a_plug_in_runs_in_a_library_that_was_loaded_privately_as_in_the_cli(flags):
     run("cc", "-shared", "-fPIC", RELEASE / "plugin.c", *flags, "-o", "p.so")
     cli = run(CACHESSD, "replay", RELEASE / "trace.csv", "--plugin=p.so", "--scheme=old", "--json")
-    assert json.loads(from_python("p.so").stdout) == json.loads(cli.stdout)
+    results = json.loads(cli.stdout)
+    del results["streams"]  # which a program asks for apart
+    assert json.loads(from_python("p.so").stdout) == results
 
 
 def test_a_plug_in_is_not_credited_with_the_policies_of_the_library_that_it_links():

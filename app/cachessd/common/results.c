@@ -87,6 +87,51 @@ print_time(struct json_object *r)
 	       number(r, "throughput.write_iops"), number(r, "throughput.write_bytes_per_s") / MiB);
 }
 
+/* A column that only some streams have, if any does. */
+static void
+print_optional(struct json_object *streams, struct json_object *stream, const char *name)
+{
+	if (json_at(json_object_array_get_idx(streams, 0), name) == NULL) {
+		return;
+	}
+	if (stream == NULL) {
+		printf(" %9s", name);
+	} else {
+		printf(" %9.2f", number(stream, name));
+	}
+}
+
+static void
+print_streams(struct json_object *r)
+{
+	struct json_object *streams = json_at(r, "streams"), *s;
+
+	if (streams == NULL || json_object_array_length(streams) < 2) {
+		return;
+	}
+	printf("\n%-9s %12s %11s %10s %10s %10s", "stream", "requests", "MiB/s", "mean us", "IOPS",
+	       "p99");
+	print_optional(streams, NULL, "weight");
+	print_optional(streams, NULL, "slowdown");
+	putchar('\n');
+	FOREACH_ITEM (s, streams) {
+		const char *name = json_text(s, "name"), *id = json_text(s, "stream");
+
+		printf("%-9s %12.0f %11.1f %10.1f %10.0f %10.1f", id,
+		       number(s, "host.reads") + number(s, "host.writes"),
+		       (number(s, "throughput.read_bytes_per_s") +
+			number(s, "throughput.write_bytes_per_s")) /
+			       MiB,
+		       number(s, "latency_us.all.mean"),
+		       number(s, "throughput.read_iops") + number(s, "throughput.write_iops"),
+		       number(s, "latency_us.all.p99"));
+		print_optional(streams, s, "weight");
+		print_optional(streams, s, "slowdown");
+		printf("%s%s\n", strcmp(name, id) == 0 ? "" : "  ",
+		       strcmp(name, id) == 0 ? "" : name);
+	}
+}
+
 static void
 print_ftl(struct json_object *r)
 {
@@ -173,6 +218,8 @@ print_summary(struct json_object *r)
 	       "p99", "p99.9", "max");
 	print_direction(r, "read", number(r, "host.reads"), number(r, "host.read_bytes"));
 	print_direction(r, "write", number(r, "host.writes"), number(r, "host.write_bytes"));
+
+	print_streams(r);
 
 	printf("\nbuffer    read hits %.1f%%, write hits %.1f%%; %.0f units destaged, %.0f bypassed\n",
 	       percent(number(r, "buffer.read_hits"), number(r, "buffer.read_misses")),

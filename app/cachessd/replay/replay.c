@@ -209,6 +209,21 @@ prepare(struct command *command, int argc, char **argv)
 	return status != 0 ? status : output_open(&command->series, &command->input);
 }
 
+static struct json_object *
+stream_results(const struct cachessd_replay *replay)
+{
+	struct json_object *streams = cli_must(json_object_new_array());
+
+	for (uint32_t i = 0; i < cachessd_replay_stream_count(replay); i++) {
+		struct json_builder builder;
+		const struct cachessd_writer writer = json_builder_start(&builder);
+
+		cachessd_replay_stream_results(replay, i, &writer);
+		json_object_array_add(streams, builder.open[0]);
+	}
+	return streams;
+}
+
 static int
 print_results(const struct command *command)
 {
@@ -218,6 +233,7 @@ print_results(const struct command *command)
 	int status;
 
 	cachessd_replay_results(command->replay, &writer);
+	json_object_object_add(builder.open[0], "streams", stream_results(command->replay));
 	status = results_print(builder.open[0], command->as_json);
 	if (!command->as_json && backlog > 0) {
 		printf("backlog   %.0f%% of the latency is that of requests that met a long queue\n",

@@ -78,7 +78,7 @@ uint64_t cachessd_device_next_event(const struct cachessd_device *device);
 /*
  * Whether a request submitted now would wait outside for controller.queue_depth. Holding it
  * back, advancing event by event until this is false, and then submitting it with its first
- * arrival_ns gives the same results, in constant memory.
+ * arrival_ns gives the same results, in constant memory, unless the device arbitrates.
  */
 bool cachessd_device_full(const struct cachessd_device *device);
 

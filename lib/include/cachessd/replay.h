@@ -89,6 +89,11 @@ int cachessd_replay_run(struct cachessd_replay *replay, struct cachessd_error *e
 void cachessd_replay_results(const struct cachessd_replay *replay,
 			     const struct cachessd_writer *writer);
 
+/* The elements of the results' `streams`, as in streams.h. */
+uint32_t cachessd_replay_stream_count(const struct cachessd_replay *replay);
+void cachessd_replay_stream_results(const struct cachessd_replay *replay, uint32_t index,
+				    const struct cachessd_writer *writer);
+
 /*
  * If the trace's requests arrived faster than the drive served them, the share of all latency
  * that was spent by those that met a long queue, which is over a half. Otherwise 0.
