@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* sweep, report and reproduce. They are written in Python, in scripts/python, help and all. */
+/* The commands that are written in Python, in scripts/python, help and all. */
 
 #include "common/cli.h"
 
@@ -57,3 +57,6 @@ const struct cli_command g_sweep_command = {
 
 const struct cli_command g_reproduce_command = {
 	"reproduce", "run the papers' experiments, and check their claims", NULL, run_lab};
+
+const struct cli_command g_import_command = {
+	"import", "turn a drive of MQSim, SSDsim or FEMU into an INI file", NULL, run_lab};

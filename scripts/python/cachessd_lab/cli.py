@@ -11,7 +11,8 @@ from .engine import Interrupted
 
 
 def _run(command: str, arguments: list[str]) -> int:
-    status: int = importlib.import_module(f"{__package__}.{command}").main(arguments)
+    module = "importer" if command == "import" else command  # which is a keyword
+    status: int = importlib.import_module(f"{__package__}.{module}").main(arguments)
     sys.stdout.flush()
     return status
 

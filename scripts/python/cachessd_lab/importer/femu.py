@@ -1,0 +1,227 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The `-device femu` in a run script of FEMU (Li et al. 2018). Its times are in ns."""
+
+import math
+import re
+from fractions import Fraction
+from itertools import pairwise
+
+from ..console import LabError
+from .shell import HOLE, Script
+from .table import Left, Near, Settings, Simulator, Value
+from .values import near_if, share, size, switch, time, unit
+
+# An older FEMU has the same flash, fixed in its source.
+DEFAULTS = {
+    "devsz_mb": 1024,
+    "op_pcent": 0,
+    "lba_index": 0,
+    "secsz": 512,
+    "secs_per_pg": 8,
+    "pgs_per_blk": 256,
+    "blks_per_pl": 256,
+    "pls_per_lun": 1,
+    "luns_per_ch": 8,
+    "nchs": 8,
+    "pg_rd_lat": 40_000,
+    "pg_wr_lat": 200_000,
+    "blk_er_lat": 2_000_000,
+    "ch_xfer_lat": 0,
+    "pg_xfer_lat": 0,
+    "mp_program": 0,
+    "mp_read": 0,
+    "pe_suspend": 0,
+    "tsusp_ns": 0,
+    "pe_cycles_rated": 0,
+    "gc_thres_pcent": 75,
+    "gc_thres_pcent_high": 95,
+    "gc_policy": "greedy",
+    "wl_spread": 0,
+    "mapping": "page",
+    "mapping_cache_mb": 4,
+    "buffer_size": 0,
+    "pcie_bandwidth_mbps": 0,
+}
+
+GC_BLOCKS = 4  # of each plane, which the spare must cover beyond the threshold
+CHEAP_GC = Fraction(1, 16)  # stale share of the flash at which a victim is an eighth stale
+MOST_SPARE, USUAL_SPARE = Fraction(9, 10), Fraction(1, 4)
+
+
+def _properties(device: str) -> list[tuple[str, str]]:
+    """QEMU writes a comma in a value twice, and takes a bare name for `on`."""
+    pairs = []
+    for part in re.findall(r"(?:[^,]|,,)+", device)[1:]:
+        name, equals, value = part.replace(",,", ",").partition("=")
+        if hole := HOLE.search(part if name in (*DEFAULTS, "femu_mode", "mode") else name):
+            raise LabError(
+                f"only running the script could tell what {hole[1]} gives -device femu; "
+                "write its value there"
+            )
+        if name in DEFAULTS and re.fullmatch(r"0[xX][\da-fA-F]{1,16}|0[0-7]{1,20}", value):
+            value = str(int(value, 16 if value[1] in "xX" else 8))
+        pairs.append((name, HOLE.sub(r"\1", value) if equals else "on"))
+    return pairs
+
+
+def _is_black_box(device: str) -> bool:
+    return bool(re.search(r",(femu_mode=1|mode=bbssd)(,|$)", device))
+
+
+def _read(text: str) -> Settings:
+    script = Script(text)
+    devices = [
+        value
+        for words in script.commands()
+        if words[:1] not in (["echo"], ["printf"])
+        for flag, value in pairwise(words)
+        if flag in ("-device", "--device") and value.startswith("femu")
+    ]
+    drives = [device for device in devices if device.partition(",")[0] == "femu"]
+    if not drives:
+        raise LabError(
+            "reading finds no `-device femu` in a command; "
+            "write it in QEMU's, or in a variable that no branch or loop changes"
+        )
+    drive = next(filter(_is_black_box, drives), drives[0])
+    settings = Settings(_properties(drive), DEFAULTS)
+    if not _is_black_box(drive):
+        raise LabError("only FEMU's black-box SSD, femu_mode=1, can be imported; name its script")
+    for other in dict.fromkeys(devices):
+        if other != drive:
+            settings.ignored.append((HOLE.sub(r"\1", other), "only the first SSD is imported"))
+    for known, added in script.unsure:
+        if "femu" in known + added:
+            settings.ignored.append((HOLE.sub(r"\1", added), "only a branch of the script adds it"))
+    for name, value in script.variables.items():
+        if name in DEFAULTS and name not in settings.given:
+            shown = HOLE.sub(r"\1", f"{name}={value}")
+            settings.ignored.append((shown, "the script does not pass it to FEMU"))
+    return settings
+
+
+def _page_bytes(s: Settings) -> int:
+    return s.count("secsz") * s.count("secs_per_pg")
+
+
+def _raw_bytes(s: Settings) -> int:
+    counts = ("nchs", "luns_per_ch", "pls_per_lun", "blks_per_pl", "pgs_per_blk")
+    return math.prod(map(s.count, counts)) * _page_bytes(s)
+
+
+def _capacity(s: Settings) -> int:
+    if not s.aside().whole("op_pcent"):
+        return s.count("devsz_mb") << 20
+    shown = _raw_bytes(s.aside()) * 100 // (100 + s.whole("op_pcent"))
+    return shown - shown % max(_page_bytes(s.aside()), 4096)
+
+
+def _given_spare(s: Settings) -> Fraction:
+    """FEMU takes the capacity and the flash apart, and does not ask that they fit."""
+    return 1 - Fraction(_capacity(s), _raw_bytes(s.aside()))
+
+
+def _spare(s: Settings) -> Fraction:
+    if _given_spare(s) * s.aside().count("blks_per_pl") < GC_BLOCKS:
+        return USUAL_SPARE
+    return min(_given_spare(s), MOST_SPARE)
+
+
+def _fits(s: Settings) -> bool:
+    return _spare(s.aside()) == _given_spare(s.aside())
+
+
+def _bus(s: Settings) -> Value:
+    ns = s.whole("pg_xfer_lat") if s.aside().whole("pg_xfer_lat") else s.whole("ch_xfer_lat")
+    return near_if(
+        ns and "ch_xfer_lat" in s.asked,
+        time(Fraction(ns, _page_bytes(s.aside()))),
+        "an older FEMU ignores it; set nand.bus=0 to match that",
+    )
+
+
+def _multiplane(s: Settings) -> Value:
+    program, read = bool(s.whole("mp_program")), bool(s.whole("mp_read"))
+    return near_if(program != read, switch(program or read), "one switch sets both")
+
+
+def _gc(s: Settings) -> Value:
+    policy = s.word("gc_policy").lower()
+    known = policy if policy in ("cost-benefit", "fifo") else "greedy"
+    return Near(known, "each plane collects its own blocks, where FEMU collects whole lines")
+
+
+def _gc_threshold(s: Settings) -> str:
+    """FEMU keeps to its second threshold, but to its first only while victims are cheap."""
+    aside = s.aside()
+    room = _spare(aside) - Fraction(GC_BLOCKS, aside.count("blks_per_pl")) - CHEAP_GC
+    reachable = 1 - Fraction(aside.whole("gc_thres_pcent"), 100) <= room
+    name = "gc_thres_pcent" if reachable else "gc_thres_pcent_high"
+    return share(1 - Fraction(s.whole(name), 100))
+
+
+FEMU = Simulator(
+    name="FEMU",
+    recognise=r"""-device[\s\\"']+femu\b|\bfemu_mode=""",
+    read=_read,
+    options={
+        "capacity": lambda s: size(_capacity(s)),
+        "block_size": lambda s: 512 << min(s.whole("lba_index"), 16),
+        "controller.read": "0",
+        "controller.write": "0",
+        "host.bandwidth": lambda s: (
+            f"{rate}MB/s" if (rate := s.whole("pcie_bandwidth_mbps")) else None
+        ),
+        "nand.channels": lambda s: s.count("nchs"),
+        "nand.chips": lambda s: s.count("luns_per_ch"),
+        "nand.dies": "1",
+        "nand.planes": lambda s: s.count("pls_per_lun"),
+        "nand.blocks": lambda s: s.count("blks_per_pl") if _fits(s) else None,
+        "nand.pages": lambda s: s.count("pgs_per_blk"),
+        "nand.page_size": lambda s: size(_page_bytes(s)),
+        "nand.read": lambda s: time(s.whole("pg_rd_lat")),
+        "nand.program": lambda s: time(s.whole("pg_wr_lat")),
+        "nand.erase": lambda s: time(s.whole("blk_er_lat")),
+        "nand.bus": _bus,
+        "nand.multiplane": _multiplane,
+        "nand.suspend": lambda s: switch(s.whole("pe_suspend")),
+        "nand.suspend_time": lambda s: (
+            time(s.whole("tsusp_ns")) if s.aside().whole("pe_suspend") else None
+        ),
+        "nand.endurance": lambda s: s.whole("pe_cycles_rated") or None,
+        "ftl.unit": lambda s: unit(_page_bytes(s)),
+        "ftl.spare": lambda s: near_if(
+            not _fits(s),
+            share(_spare(s)),
+            f"{size(_raw_bytes(s.aside()))} of flash leaves too little or too much spare, "
+            "so the number of blocks follows from the capacity",
+        ),
+        "ftl.gc": _gc,
+        "ftl.gc_threshold": _gc_threshold,
+        "ftl.wear_leveling": lambda s: switch(s.whole("wl_spread")),
+        "ftl.wear_spread": lambda s: s.whole("wl_spread") or None,
+        "ftl.precondition": Near(
+            "fill", "FEMU starts empty, where reads take no time; none does that"
+        ),
+        "buffer.size": lambda s: size(s.whole("buffer_size") * _page_bytes(s.aside())),
+    },
+    left=[
+        Left("femu_mode|mode", "it chooses the black-box SSD", same="1|bbssd"),
+        Left("namespaces|namespace_.*", "the drive is one namespace", same="1"),
+        Left("id|serial|bus|addr|queues|entries|.*poller.*", "it is about QEMU, not the drive"),
+        Left("devsz_mb", "op_pcent sets the capacity"),
+        Left("blks_per_pl", "see ftl.spare"),
+        Left("ch_xfer_lat|pg_xfer_lat", "the other one is in use", same="0"),
+        Left("gc_thres_pcent", "a full drive cannot keep that free, so the high one is used"),
+        Left("gc_thres_pcent_high", "GC turns urgent when a plane is down to its last block"),
+        Left("mapping|mapping_cache_mb", "the whole page map is in DRAM", same="page"),
+        Left(
+            "nand_cell_type|cell_pages|pgtype_lat",
+            "FEMU's times by page type are in its source; list them in nand.read and nand.program",
+            same="0",
+        ),
+        Left("fw_.*", "FEMU's firmware takes commands in turn, and controller.read overlaps them"),
+        Left("tsusp_ns", "pe_suspend is off", same="0"),
+        Left("op_pcent|pe_cycles_rated|pcie_bandwidth_mbps", "0 turns it off", same="0+"),
+    ],
+)
