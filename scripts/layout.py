@@ -43,7 +43,8 @@ MAY_USE = {
         [*BASE, *POLICY, *public("power"), "lib/ftl/ops.h"],
     ),
     "lib/policy": [*BASE, *POLICY],
-    "lib/ssd": [*BASE, PUBLIC, "lib/config", "lib/nand", "lib/ftl", "lib/buffer"],
+    "lib/explain": [*BASE, *public("explain"), "lib/nand", "lib/buffer/buffer.h"],
+    "lib/ssd": [*BASE, PUBLIC, "lib/config", "lib/nand", "lib/ftl", "lib/buffer", "lib/explain"],
     "lib/state": [*BASE, PUBLIC, "lib/config", "lib/ftl/ops.h", "lib/ssd"],
     **layers(
         "lib/trace",

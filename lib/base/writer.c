@@ -41,7 +41,7 @@ cachessd_write_latency(const struct cachessd_writer *writer, const char *name,
 	static const struct {
 		const char *name;
 		double share;
-	} ranks[] = {{"p50", 0.5}, {"p99", 0.99}, {"p999", 0.999}, {"max", 1}};
+	} ranks[] = {{"p50", 0.5}, {"p99", 0.99}, {"p999", 0.999}, {"p9999", 0.9999}, {"max", 1}};
 
 	writer->begin(writer->arg, name);
 	cachessd_write_real(writer, "mean",

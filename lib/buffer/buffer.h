@@ -40,6 +40,12 @@ enum buffer_memory_rule {
 	BUFFER_EVICTOR
 };
 
+/* What a command may wait for, other than its own data. */
+enum buffer_wait {
+	BUFFER_WAIT_MEMORY,
+	BUFFER_WAIT_TRIM
+};
+
 struct buffer_config {
 	uint64_t size_bytes;
 	uint64_t access_ns;
@@ -144,6 +150,7 @@ struct buffer_trims {
 	struct event event;
 	bool stepping; /* that event is pending */
 	bool in_ftl;   /* the FTL has `range`, and has yet to finish it */
+	bool blocking; /* the first stalled write was last found to wait for one */
 	struct ftl_trim range;
 	struct command *command; /* that `range` is of; NULL if it was cancelled */
 	uint32_t cost;		 /* of work whose time has yet to be taken */
@@ -206,6 +213,10 @@ struct buffer {
 
 	/* The namespace that a unit is in, for its write to flash. NULL if there are none. */
 	uint32_t (*namespace_of)(const struct buffer *buffer, uint32_t unit);
+
+	/* Optional: such a wait has ended, and has held the command up until now. */
+	void (*on_waited)(void *arg, const struct command *command, enum buffer_wait what);
+	void *on_waited_arg;
 
 	struct cachessd_observer observer;
 	struct check *check; /* NULL unless check=on */

@@ -22,8 +22,10 @@ struct command {
 	union {
 		uint64_t ready_ns; /* a read: when its hits have been copied */
 		uint64_t barrier;  /* a flush: it waits for the destages numbered below this */
+		uint64_t trim_ns;  /* a trim: how much of charged_ns is for dropping units */
 	};
 	uint64_t charged_ns;
+	uint32_t account;  /* with the explainer, if there is one */
 	uint32_t buffered; /* units that a write has put in the buffer */
 	bool begun;
 	uint8_t row; /* its stream's, in the controller's table */

@@ -7,6 +7,9 @@
  * a write or a trim to the FTL, and hear through a callback when it is done. An FTL may take model
  * time over any of them, for example to fetch part of its map.
  *
+ * So that latency can be explained, an FTL gives each flash operation its `purpose`, and makes the
+ * nand_note_ calls of nand/nand.h where it holds an operation back or lets several share one.
+ *
  * An FTL embeds a struct ftl in its own state, and fills in a struct ftl_ops. page/page.c is an
  * example.
  */
@@ -43,6 +46,7 @@ struct ftl_io {
 	/* Called once, from a later event. It may reuse the memory. */
 	void (*done)(struct ftl_io *io, enum cachessd_status status);
 	uint32_t unit;
+	bool prefetch; /* a read that no request has asked for */
 
 	/* The rest is for writes. */
 	uint32_t nsid;	  /* the namespace that the unit is in, or 0 for none */

@@ -56,17 +56,11 @@ page_time(const struct cachessd_times *times, const struct nand_op *op)
 		->ns[times->count == 1 || op->cell == NAND_CELL_SLC ? 0 : op->page % times->count];
 }
 
-static inline uint64_t
-transfer_time(const struct nand_config *config, uint64_t bytes)
-{
-	return DIV_ROUND_UP(bytes * config->bus_ps, 1000);
-}
-
 /* Book the die's channel, and return how long from now the transfer ends. */
 static inline uint64_t
 book_channel(struct nand *nand, struct nand_die *die, uint64_t bytes)
 {
-	uint64_t now_ns = nand->events->now_ns, time_ns = transfer_time(nand->config, bytes);
+	uint64_t now_ns = nand->events->now_ns, time_ns = nand_transfer_time(nand->config, bytes);
 
 	if (time_ns == 0) {
 		return 0;
@@ -102,6 +96,9 @@ finish_first(struct nand *nand, struct nand_die *die)
 
 	die->running = op->partner;
 	nand->stats.ops[op->kind]++;
+	if (unlikely(nand->watcher != NULL)) {
+		nand->watcher->ended(nand->watcher, op);
+	}
 	op->done(op, likely(nand->status_of == NULL) ? CACHESSD_STATUS_OK
 						     : nand->status_of(nand->status_arg, op));
 }
@@ -153,6 +150,9 @@ try_suspend(struct nand *nand, struct nand_die *die)
 	    remaining_ns <= nand->config->suspend_ns) {
 		return;
 	}
+	if (nand->watcher != NULL) {
+		nand->watcher->suspending(nand->watcher, die);
+	}
 	event_cancel(nand->events, &die->event);
 	die->suspended = die->running;
 	die->running = NULL;
@@ -174,8 +174,8 @@ dequeue(struct nand_die *die, unsigned priority, struct nand_op *op)
 	op->partner = NULL;
 }
 
-inline void
-nand_submit(struct nand *nand, struct nand_op *op)
+static ALWAYS_INLINE void
+enqueue(struct nand *nand, struct nand_op *op)
 {
 	uint32_t index = op->plane % nand->die_count, in_die = op->plane / nand->die_count;
 	struct nand_die *die = &nand->dies[index];
@@ -195,6 +195,24 @@ nand_submit(struct nand *nand, struct nand_op *op)
 	}
 }
 
+static NOINLINE void
+enqueue_watched(struct nand *nand, struct nand_op *op)
+{
+	op->die = op->plane % nand->die_count;
+	nand->watcher->queued(nand->watcher, op);
+	enqueue(nand, op);
+}
+
+inline void
+nand_submit(struct nand *nand, struct nand_op *op)
+{
+	if (unlikely(nand->watcher != NULL)) {
+		enqueue_watched(nand, op);
+	} else {
+		enqueue(nand, op);
+	}
+}
+
 void
 nand_promote(struct nand *nand, struct nand_op *op, enum nand_priority priority)
 {
@@ -207,7 +225,7 @@ nand_promote(struct nand *nand, struct nand_op *op, enum nand_priority priority)
 	}
 	dequeue(&nand->dies[op->die], op->priority, op);
 	op->priority = priority;
-	nand_submit(nand, op);
+	enqueue(nand, op);
 }
 
 /* The most urgent queue with work, unless another has been overtaken too often. */
@@ -346,7 +364,7 @@ nand_read_bandwidth(const struct nand_config *config)
 {
 	uint32_t together = config->multiplane ? config->planes : 1;
 	double bytes = (double)(together * config->page_bytes), sense_ns = 0, die_ns;
-	double transfer_ns = (double)(together * transfer_time(config, config->page_bytes));
+	double transfer_ns = (double)(together * nand_transfer_time(config, config->page_bytes));
 
 	for (uint32_t type = 0; type < config->read.count; type++) {
 		sense_ns += (double)config->read.ns[type] / config->read.count;

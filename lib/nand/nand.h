@@ -58,6 +58,14 @@ enum nand_cell {
 	NAND_CELL_SLC,	  /* one, so that every page is of the first type */
 };
 
+/* Whose work an operation is. It changes no timing, and says what those behind it wait for. */
+enum nand_purpose {
+	NAND_FOR_HOST, /* its reads, and its data on the way to flash */
+	NAND_FOR_PREFETCH,
+	NAND_FOR_GC, /* all that an FTL moves or erases of its own accord */
+	NAND_PURPOSES,
+};
+
 struct nand_op;
 typedef void (*nand_done_fn)(struct nand_op *op, enum cachessd_status status);
 
@@ -74,8 +82,10 @@ struct nand_op {
 	uint16_t plane_bit; /* within its die */
 	uint8_t kind;
 	uint8_t cell;
+	uint8_t purpose;
 	uint8_t priority;
 	bool queued;
+	uint32_t note; /* the watcher's */
 };
 
 TAILQ_HEAD(nand_ops, nand_op);
@@ -120,6 +130,16 @@ struct nand_stats {
 	uint64_t channel_busy_ns;
 };
 
+/* It hears of each operation's life, and changes nothing. */
+struct nand_watcher {
+	void (*stalled)(struct nand_watcher *watcher, struct nand_op *op);
+	void (*queued)(struct nand_watcher *watcher, struct nand_op *op);
+	void (*suspending)(struct nand_watcher *watcher, const struct nand_die *die);
+	void (*ended)(struct nand_watcher *watcher, const struct nand_op *op);
+	void (*joined)(struct nand_watcher *watcher, struct nand_op *rider);
+	void (*carried)(struct nand_watcher *watcher, const struct nand_op *rider);
+};
+
 struct nand {
 	const struct nand_config *config;
 	struct event_queue *events;
@@ -135,6 +155,7 @@ struct nand {
 	 */
 	enum cachessd_status (*status_of)(void *arg, const struct nand_op *op);
 	void *status_arg;
+	struct nand_watcher *watcher; /* optional */
 	struct nand_stats stats;
 };
 
@@ -148,6 +169,48 @@ static inline uint32_t
 nand_plane_count(const struct nand_config *config)
 {
 	return nand_die_count(config) * config->planes;
+}
+
+static inline uint64_t
+nand_transfer_time(const struct nand_config *config, uint64_t bytes)
+{
+	return DIV_ROUND_UP(bytes * config->bus_ps, 1000);
+}
+
+/* The first of the operations that a die is busy with, or NULL. */
+static inline const struct nand_op *
+nand_die_work(const struct nand_die *die)
+{
+	return die->state == NAND_DIE_SUSPENDING ? die->suspended : die->running;
+}
+
+/* An FTL tells a watcher these three things, which the array cannot see. */
+
+/* `op` cannot be submitted until GC has made room. */
+static inline void
+nand_note_stalled(struct nand *nand, struct nand_op *op)
+{
+	if (unlikely(nand->watcher != NULL)) {
+		nand->watcher->stalled(nand->watcher, op);
+	}
+}
+
+/* `rider` is never submitted, since another operation, which has yet to start, does its work. */
+static inline void
+nand_note_joined(struct nand *nand, struct nand_op *rider)
+{
+	if (unlikely(nand->watcher != NULL)) {
+		nand->watcher->joined(nand->watcher, rider);
+	}
+}
+
+/* That operation has just ended, and what follows is for the rider. */
+static inline void
+nand_note_carried(struct nand *nand, const struct nand_op *rider)
+{
+	if (unlikely(nand->watcher != NULL)) {
+		nand->watcher->carried(nand->watcher, rider);
+	}
 }
 
 /* `config` must outlive the array; its times may change at any moment. */

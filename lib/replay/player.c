@@ -8,9 +8,31 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define REAP_BATCH 16U
 #define LONG_QUEUE 256U
+
+static void
+keep_spent(void *arg, struct cachessd_request *request, const uint64_t *spent_ns)
+{
+	struct item *item = CONTAINER_OF(request, struct item, request);
+
+	memcpy(item->spent_ns, spent_ns, sizeof(item->spent_ns));
+}
+
+int
+player_make_device(struct player *player, const struct cachessd_config *config,
+		   struct cachessd_error *error)
+{
+	int rc = cachessd_device_create(config, &player->device, error);
+
+	if (rc == 0 && player->explain) {
+		rc = cachessd_device_explain(
+			player->device, player->latencies != NULL ? keep_spent : NULL, NULL, error);
+	}
+	return rc;
+}
 
 void
 run_init(struct run *run, struct player *player, run_finished_fn finished,
@@ -23,6 +45,33 @@ run_init(struct run *run, struct player *player, run_finished_fn finished,
 		.labels = player->labels,
 		.finished = finished,
 	};
+}
+
+static void
+log_header(const struct run *run)
+{
+	fputs("index,time_ns,op,offset,length,stream,latency_ns,units,misses", run->latencies);
+	for (unsigned part = 0; run->player->explain && part < CACHESSD_PARTS; part++) {
+		fprintf(run->latencies, ",spent_%s_ns", cachessd_part_name(part));
+	}
+	fputc('\n', run->latencies);
+}
+
+/* Most parts are 0, and printf() would take longer over them than the model did. */
+static void
+log_spent(FILE *file, const uint64_t *spent_ns)
+{
+	char text[CACHESSD_PARTS * sizeof(",18446744073709551615")], *at = text + sizeof(text);
+
+	for (int part = CACHESSD_PARTS - 1; part >= 0; part--) {
+		uint64_t rest = spent_ns[part];
+
+		do {
+			*--at = (char)('0' + rest % 10);
+		} while ((rest /= 10) != 0);
+		*--at = ',';
+	}
+	fwrite(at, 1, (size_t)(text + sizeof(text) - at), file);
 }
 
 static NOINLINE void
@@ -40,8 +89,12 @@ log_latency(const struct run *run, const struct item *item)
 	char line[CACHESSD_RECORD_SIZE];
 	int length = (int)cachessd_record_format(&record, line, sizeof(line)) - 1;
 
-	fprintf(run->latencies, "%" PRIu64 ",%.*s,%" PRIu64 ",%u,%u\n", item->index, length, line,
+	fprintf(run->latencies, "%" PRIu64 ",%.*s,%" PRIu64 ",%u,%u", item->index, length, line,
 		request->complete_ns - request->arrival_ns, request->units, request->misses);
+	if (run->player->explain) {
+		log_spent(run->latencies, item->spent_ns);
+	}
+	fputc('\n', run->latencies);
 }
 
 NOINLINE void
@@ -219,8 +272,12 @@ run_begin_measuring(struct run *run)
 		cachessd_device_reset_results(run->device, run->start_ns);
 	}
 	if ((run->latencies = player->latencies) != NULL) {
-		fputs("index,time_ns,op,offset,length,stream,latency_ns,units,misses\n",
-		      run->latencies);
+		log_header(run);
+	}
+	if (player->timeline.file != NULL) {
+		cachessd_device_begin_timeline(run->device, player->timeline.file,
+					       player->timeline.from_ns, player->timeline.span_ns,
+					       run->error);
 	}
 	if ((run->series = player->series) != NULL) {
 		series_begin(run->series, run->start_ns);
@@ -235,6 +292,8 @@ run_finish(struct run *run)
 	if (rc == 0 && run->series != NULL) {
 		series_finish(run->series, run->device);
 	}
+	run->player->timeline.full_ns = cachessd_device_end_timeline(run->device);
+	run->player->timeline.length_ns = cachessd_device_now(run->device) - run->start_ns;
 	run->player->backlog_share =
 		run->latency_ns[true] / MAX(run->latency_ns[false] + run->latency_ns[true], 1);
 	return rc != 0 ? rc : run_check(run);

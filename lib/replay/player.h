@@ -8,7 +8,19 @@
 #ifndef REPLAY_PLAYER_H
 #define REPLAY_PLAYER_H
 
+#include "cachessd/explain.h"
 #include "cachessd/replay.h"
+
+/* As for cachessd_device_begin_timeline(). */
+struct timeline_log {
+	FILE *file; /* or NULL */
+	uint64_t from_ns;
+	uint64_t span_ns;
+
+	/* A run fills in these. */
+	uint64_t full_ns;
+	uint64_t length_ns; /* of all that was measured */
+};
 
 struct player {
 	struct cachessd_replay_options options; /* checked, and with a `speed` */
@@ -19,6 +31,8 @@ struct player {
 	enum cachessd_layer layer;	/* of those changes */
 	FILE *latencies;		/* gets a row a request; or NULL */
 	struct series *series;		/* or NULL */
+	bool explain;
+	struct timeline_log timeline;
 
 	/* A run fills in these. */
 	bool touched;	      /* the device has had an input, in any pass */
@@ -35,6 +49,7 @@ struct item {
 	bool met_queue;
 	struct item *next_free;
 	struct item *next_made;
+	uint64_t spent_ns[CACHESSD_PARTS]; /* with `explain` */
 };
 
 /* Hears of each request that is reaped. It must not call the player. */
@@ -58,6 +73,10 @@ struct run {
 	struct series *series;
 	double latency_ns[2]; /* by `met_queue` */
 };
+
+/* Give the player a new device, which is explained if it wants that. */
+int player_make_device(struct player *player, const struct cachessd_config *config,
+		       struct cachessd_error *error);
 
 void run_init(struct run *run, struct player *player, run_finished_fn finished,
 	      struct cachessd_error *error);

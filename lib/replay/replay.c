@@ -240,6 +240,20 @@ cachessd_replay_log_series(struct cachessd_replay *replay, FILE *file, uint64_t 
 	return replay->player.series != NULL ? 0 : CACHESSD_FAIL(error, -ENOMEM, "out of memory");
 }
 
+void
+cachessd_replay_explain(struct cachessd_replay *replay)
+{
+	replay->player.explain = true;
+}
+
+void
+cachessd_replay_log_timeline(struct cachessd_replay *replay, FILE *file, uint64_t from_ns,
+			     uint64_t span_ns)
+{
+	replay->player.explain |= file != NULL;
+	replay->player.timeline = (struct timeline_log){file, from_ns, span_ns};
+}
+
 static int
 play_fitted(struct player *player, enum cachessd_fit fit, struct cachessd_error *error)
 {
@@ -259,13 +273,14 @@ static int
 play(struct cachessd_replay *replay, struct cachessd_error *error)
 {
 	struct player *player = &replay->player;
-	int rc = cachessd_device_create(replay->config, &player->device, error);
+	int rc = player_make_device(player, replay->config, error);
 
 	if (rc != 0) {
 		return rc;
 	}
 	if (player->options.fit != CACHESSD_FIT_AUTO || player->latencies != NULL ||
-	    player->series != NULL || cachessd_device_needs_labels(player->device)) {
+	    player->series != NULL || player->timeline.file != NULL ||
+	    cachessd_device_needs_labels(player->device)) {
 		return play_fitted(player, player->options.fit, error);
 	}
 	rc = play_fitted(player, CACHESSD_FIT_KEEP, error);
@@ -275,7 +290,7 @@ play(struct cachessd_replay *replay, struct cachessd_error *error)
 	rc = cachessd_trace_rewind(player->trace, error);
 	if (rc == 0 && player->touched) {
 		drop_device(player);
-		rc = cachessd_device_create(replay->config, &player->device, error);
+		rc = player_make_device(player, replay->config, error);
 	}
 	return rc != 0 ? rc : play_fitted(player, CACHESSD_FIT_AUTO, error);
 }
@@ -306,6 +321,24 @@ cachessd_replay_backlog(const struct cachessd_replay *replay)
 	return open_loop && player->backlog_share > 0.5 ? player->backlog_share : 0;
 }
 
+static void
+give_timeline_notices(const struct player *player)
+{
+	const struct timeline_log *timeline = &player->timeline;
+
+	if (timeline->full_ns != CACHESSD_NEVER) {
+		tell(player, player->options.notice,
+		     "--timeline: it stops at %.6f s, with %d slices; --timeline-from and "
+		     "--timeline-for choose another part",
+		     ratio(timeline->full_ns, NS_PER_S), CACHESSD_TIMELINE_SLICES);
+	}
+	if (timeline->from_ns > timeline->length_ns) {
+		tell(player, player->options.notice,
+		     "--timeline: it is empty, since the replay ends at %.6f s; lower --timeline-from",
+		     ratio(timeline->length_ns, NS_PER_S));
+	}
+}
+
 /* A sweep marks its runs by how the warnings start, also in results that it stored long ago. */
 static void
 give_caveats(const struct cachessd_replay *replay)
@@ -332,6 +365,9 @@ give_caveats(const struct cachessd_replay *replay)
 		     "--series: where no request came for %d windows, one row covers the rest "
 		     "of the lull; widen --window, or check the trace's times",
 		     SERIES_LULL);
+	}
+	if (player->timeline.file != NULL) {
+		give_timeline_notices(player);
 	}
 }
 

@@ -79,6 +79,9 @@ complete(struct event *event)
 		if (device->settings.check && device->failure.message[0] != '\0') {
 			request->status = -EIO;
 		}
+		if (device->explainer != NULL) {
+			explainer_completed(device->explainer, command);
+		}
 	}
 	device->past.busy_ns += now_ns - device->busy_since_ns;
 	device->busy_since_ns = now_ns;
@@ -95,16 +98,35 @@ send_to_host(struct event *event)
 	      complete);
 }
 
-void
-controller_buffer_done(struct command *command, uint64_t delay_ns)
+static ALWAYS_INLINE void
+leave_buffer(struct cachessd_device *device, struct command *command, uint64_t delay_ns)
 {
-	struct cachessd_device *device = command->device;
-
 	if (unlikely(device->settings.host_bandwidth != 0) &&
 	    request_of(command)->op == CACHESSD_OP_READ) {
 		after(device, command, delay_ns, send_to_host);
 	} else {
 		after(device, command, delay_ns, complete);
+	}
+}
+
+static NOINLINE void
+leave_buffer_explained(struct command *command, uint64_t delay_ns)
+{
+	struct cachessd_device *device = command->device;
+
+	explainer_buffer_done(device->explainer, command, delay_ns);
+	leave_buffer(device, command, delay_ns);
+}
+
+void
+controller_buffer_done(struct command *command, uint64_t delay_ns)
+{
+	struct cachessd_device *device = command->device;
+
+	if (unlikely(device->explainer != NULL)) {
+		leave_buffer_explained(command, delay_ns);
+	} else {
+		leave_buffer(device, command, delay_ns);
 	}
 }
 
@@ -120,6 +142,9 @@ unblock(struct event *event)
 	struct cachessd_device *device = CONTAINER_OF(event, struct cachessd_device, unblock);
 
 	while (!STAILQ_EMPTY(&device->blocked) && policy_work_left(device) == 0) {
+		if (device->explainer != NULL) {
+			explainer_unblocked(device->explainer, STAILQ_FIRST(&device->blocked));
+		}
 		buffer_submit(&device->buffer, command_pop(&device->blocked));
 	}
 	if (!STAILQ_EMPTY(&device->blocked)) {
@@ -165,13 +190,33 @@ start_at_once(struct command *command)
 	controller_settle(command->device);
 }
 
+static inline uint64_t
+firmware_time(const struct cachessd_device *device, const struct cachessd_request *request)
+{
+	return request->op == CACHESSD_OP_READ ? device->settings.read_ns
+					       : device->settings.write_ns;
+}
+
+/* Take apart the delay that admit() has booked. */
+static NOINLINE void
+explain_admission(struct cachessd_device *device, struct command *command, uint64_t delay_ns)
+{
+	uint64_t firmware_ns = firmware_time(device, request_of(command)), turn_ns = 0;
+
+	if (request_of(command)->op == CACHESSD_OP_WRITE) {
+		turn_ns = device->next_write_ns - device->settings.write_interval_ns -
+			  device->events.now_ns;
+	}
+	explainer_admitted(device->explainer, command, turn_ns, firmware_ns,
+			   delay_ns - turn_ns - firmware_ns);
+}
+
 static inline void
 admit(struct cachessd_device *device, struct command *command)
 {
 	const struct cachessd_request *request = request_of(command);
 	const uint64_t now_ns = device->events.now_ns, busy_since_ns = device->busy_since_ns;
-	uint64_t delay_ns = request->op == CACHESSD_OP_READ ? device->settings.read_ns
-							    : device->settings.write_ns;
+	uint64_t delay_ns = firmware_time(device, request);
 
 	if (request->op == CACHESSD_OP_WRITE) {
 		delay_ns = book_link(device, request, book_write_turn(device) + delay_ns);
@@ -181,6 +226,9 @@ admit(struct cachessd_device *device, struct command *command)
 		device->stats.first_ns = now_ns;
 	}
 	device->busy_since_ns = unpredictable(device->inside++ == 0) ? now_ns : busy_since_ns;
+	if (unlikely(device->explainer != NULL)) {
+		explain_admission(device, command, delay_ns);
+	}
 	if (likely(delay_ns > 0)) {
 		event_schedule(&device->events, &command->event, delay_ns, start);
 	} else {
@@ -207,9 +255,19 @@ run_event(struct event *event)
 	}
 }
 
+static inline void
+run_explained(struct cachessd_device *device, struct event *event)
+{
+	explainer_before_event(device->explainer, event);
+	run_event(event);
+	buffer_settle(&device->buffer);
+	explainer_after_event(device->explainer);
+	nand_dispatch(&device->nand);
+}
+
 /* Run up to `now_ns`, or with `waiting` only to the time at which a request finishes. */
 static ALWAYS_INLINE void
-run_until(struct cachessd_device *device, uint64_t now_ns, bool waiting)
+run_until(struct cachessd_device *device, uint64_t now_ns, bool waiting, bool explained)
 {
 	struct event_queue *events = &device->events;
 
@@ -223,26 +281,43 @@ run_until(struct cachessd_device *device, uint64_t now_ns, bool waiting)
 		if (unlikely(device->arbiter.waiting > 0) && has_place(device) &&
 		    events->next_ns > events->now_ns) {
 			admit(device, arbiter_take(device));
-		} else if (events->next_ns <= now_ns) {
+		} else if (events->next_ns > now_ns) {
+			break;
+		} else if (explained) {
+			run_explained(device, event_take(events));
+		} else {
 			run_event(event_take(events));
 			settle(device);
-		} else {
-			break;
 		}
 	}
 	events->now_ns = now_ns;
 }
 
+/* A loop of its own, so that the plain one has no test for each event. */
+static NOINLINE FLATTEN void
+run_explained_until(struct cachessd_device *device, uint64_t now_ns, bool waiting)
+{
+	run_until(device, now_ns, waiting, true);
+}
+
 NOINLINE FLATTEN void
 cachessd_device_advance(struct cachessd_device *device, uint64_t now_ns)
 {
-	run_until(device, now_ns, false);
+	if (unlikely(device->explainer != NULL)) {
+		run_explained_until(device, now_ns, false);
+	} else {
+		run_until(device, now_ns, false, false);
+	}
 }
 
 NOINLINE FLATTEN void
 cachessd_device_wait(struct cachessd_device *device, uint64_t limit_ns)
 {
-	run_until(device, limit_ns, true);
+	if (unlikely(device->explainer != NULL)) {
+		run_explained_until(device, limit_ns, true);
+	} else {
+		run_until(device, limit_ns, true, false);
+	}
 }
 
 /* Make the request's offset the whole drive's. If it is not valid, finish it and return false. */
@@ -343,6 +418,9 @@ controller_power_cut(struct cachessd_device *device)
 		restore_offset(device, request_of(command));
 	}
 	STAILQ_CONCAT(&device->finished, &cancelled);
+	if (device->explainer != NULL) {
+		explainer_power_cut(device->explainer);
+	}
 
 	if (device->inside > 0) {
 		device->past.busy_ns += device->events.now_ns - device->busy_since_ns;

@@ -206,6 +206,7 @@ cachessd_device_destroy(struct cachessd_device *device)
 	if (device == NULL) {
 		return;
 	}
+	explainer_destroy(device->explainer);
 	buffer_fini(&device->buffer);
 	if (device->ftl != NULL) {
 		device->ftl->ops->destroy(device->ftl);

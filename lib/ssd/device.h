@@ -5,6 +5,7 @@
 
 #include "cachessd/namespace.h"
 #include "ssd/arbiter.h"
+#include "explain/explainer.h"
 #include "ssd/settings.h"
 
 #define MAX_NAMESPACES 256
@@ -18,7 +19,8 @@ struct cachessd_device {
 
 	/* With these two, namespaces add no test to the requests of a plain drive. */
 	uint64_t direct_bytes; /* a request within these is valid as it stands */
-	bool amends_requests;  /* as they finish: for namespaces, streams or check=on */
+	bool amends_requests;  /* as they finish: for namespaces, streams, check=on or explaining */
+	struct explainer *explainer; /* or NULL */
 
 	uint32_t inside;
 	uint64_t busy_since_ns; /* past.busy_ns is counted up to here; idle, when work last ended */

@@ -260,6 +260,9 @@ cachessd_device_results(const struct cachessd_device *device, const struct cache
 	write_host(&device->stats, w);
 	write_latencies(&device->stats, w);
 	write_throughput(&device->stats, drive_span_ns(device), w);
+	if (device->explainer != NULL) {
+		summary_write(&device->explainer->summary, w);
+	}
 	write_buffer(&device->buffer, w);
 	write_prefetch(device, w);
 	write_flash(device, &wear, w);
@@ -354,6 +357,9 @@ reset_totals(struct cachessd_device *device)
 	device->nand.stats = (struct nand_stats){0};
 	*device->ftl->ops->stats(device->ftl) = (struct ftl_stats){0};
 	device->buffer.stats = (struct buffer_stats){0};
+	if (device->explainer != NULL) {
+		memset(&device->explainer->summary, 0, sizeof(struct summary));
+	}
 
 	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
 		struct policy *policy = device->buffer.policies[kind];

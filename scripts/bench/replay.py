@@ -147,6 +147,28 @@ def scaling(rounds: int) -> Iterator[Row]:
             )
 
 
+def explain(rounds: int) -> Iterator[Row]:
+    """Less the time to start, which --explain does not change and which would flatter it."""
+    loads = [
+        ("a light load", 0.7, EMPTY, []),
+        ("depth 64 with steady-state GC", 0.3, STEADY, ["--qd", "64"]),
+    ]
+    for name, read_share, settings, flags in loads:
+        with _trace(REQUESTS, read_share) as trace:
+            start_s = _median(rounds, trace, settings, "--limit", "1").least_cpu_s
+            plain = _median(rounds, trace, settings, *flags)
+            explained = _median(rounds, trace, settings, *flags, "--explain")
+        assert explained.results.pop("spent_us") and explained.results == plain.results
+        time = (explained.least_cpu_s - start_s) / (plain.least_cpu_s - start_s)
+        yield Row(
+            f"replay --explain, {name}",
+            f"{time:.2f}x the time, {(explained.peak_kib - plain.peak_kib) / 1024:.0f} MiB more",
+            f"{plain.least_cpu_s - start_s:.2f} s without it",
+            "<= 2x",
+            time <= 2,
+        )
+
+
 def trims(rounds: int) -> Iterator[Row]:
     """The first finds the drive full, and the others find it empty."""
     with tempfile.NamedTemporaryFile("w", prefix="cachessd-bench-") as file:
@@ -166,6 +188,7 @@ CASES: dict[str, Callable[[int], Iterator[Row]]] = {
     "replay-speed": speed,
     "replay-instructions": instructions,
     "replay-gc": steady_gc,
+    "replay-explain": explain,
     "replay-trims": trims,
     "replay-scaling": scaling,
 }

@@ -66,9 +66,9 @@ print_direction(struct json_object *results, const char *name, double count, dou
 {
 	struct json_object *latency = json_at(json_at(results, "latency_us"), name);
 
-	printf("%-9s %12.0f %11.1f %10.1f %10.1f %10.1f %10.1f %10.1f\n", name, count, bytes / MiB,
-	       number(latency, "mean"), number(latency, "p50"), number(latency, "p99"),
-	       number(latency, "p999"), number(latency, "max"));
+	printf("%-9s %12.0f %11.1f %10.1f %10.1f %10.1f %10.1f %10.1f %10.1f\n", name, count,
+	       bytes / MiB, number(latency, "mean"), number(latency, "p50"), number(latency, "p99"),
+	       number(latency, "p999"), number(latency, "p9999"), number(latency, "max"));
 }
 
 static void
@@ -214,8 +214,8 @@ print_summary(struct json_object *r)
 	       json_text(r, "config.buffer.partition"));
 	print_time(r);
 
-	printf("%-9s %12s %11s %10s %10s %10s %10s %10s\n", "", "requests", "MiB", "mean us", "p50",
-	       "p99", "p99.9", "max");
+	printf("%-9s %12s %11s %10s %10s %10s %10s %10s %10s\n", "", "requests", "MiB", "mean us",
+	       "p50", "p99", "p99.9", "p99.99", "max");
 	print_direction(r, "read", number(r, "host.reads"), number(r, "host.read_bytes"));
 	print_direction(r, "write", number(r, "host.writes"), number(r, "host.write_bytes"));
 

@@ -7,6 +7,7 @@
 #include "common/results.h"
 #include "output.h"
 #include "progress.h"
+#include "spent.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -22,6 +23,10 @@ struct command {
 	struct output series;
 	uint64_t window_ns;
 	uint64_t window_requests;
+	struct output timeline;
+	uint64_t timeline_from_ns;
+	uint64_t timeline_for_ns;
+	bool explain;
 	bool as_json;
 	struct progress_bar bar;
 	struct cachessd_replay *replay;
@@ -64,6 +69,18 @@ take_flag(struct command *command, int flag)
 	case 's':
 		command->series.path = optarg;
 		return 0;
+	case 'e':
+		command->explain = true;
+		return 0;
+	case 'i':
+		command->timeline.path = optarg;
+		return 0;
+	case '[':
+		return cli_flag_number("timeline-from", optarg, CACHESSD_UNITS_TIME, 0,
+				       &command->timeline_from_ns);
+	case ']':
+		return cli_flag_number("timeline-for", optarg, CACHESSD_UNITS_TIME, 1,
+				       &command->timeline_for_ns);
 	default:
 		return device_flags_take(&command->device, flag, optarg)
 			       ? 0
@@ -71,19 +88,37 @@ take_flag(struct command *command, int flag)
 	}
 }
 
+static bool
+same_path(const char *a, const char *b)
+{
+	return a != NULL && b != NULL && strcmp(a, b) == 0;
+}
+
 static int
 check_flags(const struct command *command)
 {
-	const char *latencies = command->latencies.path, *series = command->series.path;
+	const char *paths[] = {command->latencies.path, command->series.path,
+			       command->timeline.path};
 
-	if (series == NULL && command->window_ns + command->window_requests != 0) {
+	if (command->series.path == NULL && command->window_ns + command->window_requests != 0) {
 		return cli_fail(EXIT_USAGE, "--window needs --series FILE");
 	}
-	if ((latencies != NULL && strcmp(latencies, "-") == 0) ||
-	    (series != NULL && strcmp(series, "-") == 0) ||
-	    (latencies != NULL && series != NULL && strcmp(latencies, series) == 0)) {
+	if (command->timeline.path == NULL &&
+	    (command->timeline_from_ns != 0 || command->timeline_for_ns != 0)) {
 		return cli_fail(EXIT_USAGE,
-				"--latencies and --series each need a file of their own");
+				"--timeline-from and --timeline-for need --timeline FILE");
+	}
+	for (size_t i = 0; i < COUNT_OF(paths); i++) {
+		bool taken = same_path(paths[i], "-");
+
+		for (size_t before = 0; before < i; before++) {
+			taken |= same_path(paths[i], paths[before]);
+		}
+		if (taken) {
+			return cli_fail(
+				EXIT_USAGE,
+				"--timeline, --latencies and --series each need a file of their own");
+		}
 	}
 	return 0;
 }
@@ -103,6 +138,10 @@ parse_flags(struct command *command, int argc, char **argv)
 		{"latencies", required_argument, NULL, 'l'},
 		{"series", required_argument, NULL, 's'},
 		{"window", required_argument, NULL, 'W'},
+		{"explain", no_argument, NULL, 'e'},
+		{"timeline", required_argument, NULL, 'i'},
+		{"timeline-from", required_argument, NULL, '['},
+		{"timeline-for", required_argument, NULL, ']'},
 		{NULL},
 	};
 	int flag, status = 0;
@@ -165,6 +204,11 @@ play(struct command *command)
 	int rc = 0;
 
 	cachessd_replay_log_latencies(command->replay, command->latencies.file);
+	cachessd_replay_log_timeline(command->replay, command->timeline.file,
+				     command->timeline_from_ns, command->timeline_for_ns);
+	if (command->explain) {
+		cachessd_replay_explain(command->replay);
+	}
 	if (command->series.file != NULL) {
 		rc = cachessd_replay_log_series(command->replay, command->series.file,
 						has_window ? command->window_ns : NS_PER_S,
@@ -206,6 +250,9 @@ prepare(struct command *command, int argc, char **argv)
 	if (status == 0) {
 		status = output_open(&command->latencies, &command->input);
 	}
+	if (status == 0) {
+		status = output_open(&command->timeline, &command->input);
+	}
 	return status != 0 ? status : output_open(&command->series, &command->input);
 }
 
@@ -239,6 +286,9 @@ print_results(const struct command *command)
 		printf("backlog   %.0f%% of the latency is that of requests that met a long queue\n",
 		       100 * backlog);
 	}
+	if (!command->as_json) {
+		spent_print(builder.open[0]);
+	}
 	json_object_put(builder.open[0]);
 	return status;
 }
@@ -256,6 +306,7 @@ run_replay(int argc, char **argv)
 	if (status == 0) {
 		status = play(&command);
 	}
+	status = output_close(&command.timeline, status);
 	status = output_close(&command.series, output_close(&command.latencies, status));
 	if (status == 0) {
 		status = print_results(&command);
@@ -277,6 +328,9 @@ const struct cli_command g_replay_command = {
 	"  --json             print the results object\n"
 	"  --latencies FILE   write a CSV with each request's latency\n"
 	"  --series FILE      write a CSV with a row a window\n"
-	"  --window W         a time (1s by default), or a number of requests\n\n" DEVICE_HELP
-	"\n" TRACE_HELP,
+	"  --window W         a time (1s by default), or a number of requests\n"
+	"  --explain          say what the latency was spent on, in --latencies too\n"
+	"  --timeline FILE    that, and write dies, channels and requests as JSON for Perfetto\n"
+	"  --timeline-from T  begin it at this time, such as 1.5s\n"
+	"  --timeline-for T   end it after this long, such as 20ms\n\n" DEVICE_HELP "\n" TRACE_HELP,
 	run_replay};

@@ -64,6 +64,7 @@ fetch_create(struct buffer *buffer, uint32_t slot, struct command *command)
 	struct fetch *fetch = pool_get(&buffer->fetches);
 
 	fetch->io.done = on_fetched;
+	fetch->io.prefetch = command == NULL;
 	fetch->buffer = buffer;
 	fetch->command = command;
 	fetch->waiters = NULL;

@@ -60,6 +60,7 @@ memory_wait(struct buffer *buffer, uint32_t slot, struct command *command)
 		enqueue(buffer, slot, SLOT_HOST_WAITS);
 	}
 	command_wait(buffer, command, &buffer->slots[slot].waiters);
+	buffer->slots[slot].waiters->for_memory = true;
 }
 
 /* Commands that waited for memory wait for their data to reach flash instead, if it still will. */
@@ -72,8 +73,10 @@ redirect(struct buffer *buffer, struct waiter *waiters, struct destage *destage)
 		waiters_release(buffer, waiters);
 		return;
 	}
-	while (last->next != NULL) {
-		last = last->next;
+	for (struct waiter *waiter = waiters; waiter != NULL; waiter = waiter->next) {
+		report_waited(buffer, waiter->command, BUFFER_WAIT_MEMORY);
+		waiter->for_memory = false;
+		last = waiter;
 	}
 	last->next = destage->waiters;
 	destage->waiters = waiters;
@@ -98,6 +101,7 @@ memory_vacate(struct buffer *buffer, uint32_t index)
 	destage->slot = CACHESSD_NONE;
 	if (memory->evictor != NULL) {
 		destage_wait(destage, memory->evictor);
+		destage->waiters->for_memory = true;
 	} else if (had_memory) {
 		destage->hold = DESTAGE_HOLDS;
 		TAILQ_INSERT_TAIL(&memory->unhurried, destage, hold_link);

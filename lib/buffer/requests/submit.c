@@ -132,8 +132,14 @@ static NOINLINE void
 resume(struct buffer *buffer, struct command_queue *stalled)
 {
 	bool reading = stalled == &buffer->stalled_reads;
+	enum buffer_wait what = BUFFER_WAIT_MEMORY; /* for units in flight */
 
+	if (!reading && buffer->trims.blocking) {
+		what = BUFFER_WAIT_TRIM;
+		buffer->trims.blocking = false;
+	}
 	while (!STAILQ_EMPTY(stalled) && proceed(buffer, STAILQ_FIRST(stalled), reading)) {
+		report_waited(buffer, STAILQ_FIRST(stalled), what);
 		issued(buffer, command_pop(stalled), reading);
 	}
 }

@@ -140,6 +140,7 @@ step(struct event *event)
 			trims->stepping = true;
 			return;
 		}
+		report_if_last(buffer, command, BUFFER_WAIT_TRIM);
 		finish(buffer, command_pop(&trims->queue));
 	}
 }
@@ -153,8 +154,9 @@ trim_begin(struct buffer *buffer, struct command *command)
 	command->next_unit = (uint32_t)DIV_ROUND_UP(request->offset, 1ULL << buffer->unit_shift);
 	if (request->units <= REGION_UNITS) {
 		while (!trims->in_ftl && command->next_unit < whole_units_end(buffer, command)) {
-			command->charged_ns += advance(buffer, command);
+			command->trim_ns += advance(buffer, command);
 		}
+		command->charged_ns += command->trim_ns;
 		if (!trims->in_ftl) {
 			finish(buffer, command);
 			return;
@@ -174,6 +176,7 @@ trim_precedes(struct buffer *buffer, const struct cachessd_request *request)
 	STAILQ_FOREACH (command, &buffer->trims.queue, link) {
 		if (MAX(command->next_unit, request->first_unit) <
 		    MIN(whole_units_end(buffer, command), request->first_unit + request->units)) {
+			buffer->trims.blocking = true;
 			return true;
 		}
 	}

@@ -64,6 +64,7 @@ _Static_assert(sizeof(struct slot) <= CACHE_LINE, "a slot should take one cache 
 struct waiter {
 	struct waiter *next;
 	struct command *command;
+	bool for_memory; /* and not for its own data */
 };
 
 enum destage_phase {
@@ -204,8 +205,26 @@ report_durable(const struct buffer *buffer, uint32_t unit, uint64_t serial)
 	}
 }
 
+static inline void
+report_waited(const struct buffer *buffer, const struct command *command, enum buffer_wait what)
+{
+	if (unlikely(buffer->on_waited != NULL)) {
+		buffer->on_waited(buffer->on_waited_arg, command, what);
+	}
+}
+
+/* The same before command_release(): a wait holds a command up only if it is its last. */
+static inline void
+report_if_last(const struct buffer *buffer, const struct command *command, enum buffer_wait what)
+{
+	if (command->pending == 1) {
+		report_waited(buffer, command, what);
+	}
+}
+
 /* waiting.c */
 
+/* It becomes the first of `waiters`. */
 void command_wait(struct buffer *buffer, struct command *command, struct waiter **waiters);
 void command_release(struct buffer *buffer, struct command *command);
 void waiters_release(struct buffer *buffer, struct waiter *waiters);

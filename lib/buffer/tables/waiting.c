@@ -45,6 +45,9 @@ waiters_release(struct buffer *buffer, struct waiter *waiters)
 	}
 	for (; oldest != NULL; oldest = next) {
 		next = oldest->next;
+		if (oldest->for_memory) {
+			report_if_last(buffer, oldest->command, BUFFER_WAIT_MEMORY);
+		}
 		command_release(buffer, oldest->command);
 		pool_put(&buffer->waiters, oldest);
 	}

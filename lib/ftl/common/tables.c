@@ -55,7 +55,7 @@ plane_init(struct ftl_tables *tables, uint32_t index)
 		.free_count = tables->blocks_per_plane,
 		.by_valid = calloc(tables->units_per_block + 1, sizeof(struct cachessd_list)),
 		.gc.victim = CACHESSD_NONE,
-		.gc.op = {.plane = index, .cell = NAND_CELL_NATIVE},
+		.gc.op = {.plane = index, .cell = NAND_CELL_NATIVE, .purpose = NAND_FOR_GC},
 	};
 	if (plane->host == NULL || plane->free == NULL || plane->by_valid == NULL) {
 		return -ENOMEM;

@@ -28,6 +28,7 @@ finish(struct page_read *read, enum cachessd_status status)
 static NOINLINE void
 finish_shared(struct page_read *read, enum cachessd_status status)
 {
+	struct nand *nand = read->self->ftl.nand;
 	struct page_read *next;
 
 	/* A callback may reuse the leader, so the others must not point at it. */
@@ -37,6 +38,9 @@ finish_shared(struct page_read *read, enum cachessd_status status)
 	for (; read != NULL; read = next) {
 		next = read->next;
 		finish(read, status);
+		if (next != NULL) {
+			nand_note_carried(nand, &next->op);
+		}
 	}
 }
 
@@ -90,6 +94,7 @@ join(struct page_ftl *self, struct page_read *read, uint32_t page, bool mapped,
 	read->leader = leader;
 	read->next = leader->next;
 	leader->next = read;
+	nand_note_joined(self->ftl.nand, &read->op);
 	leader->op.bytes += (uint32_t)self->ftl.config->unit_bytes;
 	nand_promote(self->ftl.nand, &leader->op, priority);
 	return true;
@@ -125,6 +130,8 @@ submit(struct page_ftl *self, struct page_read *read, uint32_t page, bool mapped
 	op->bytes = (uint32_t)tables->config->unit_bytes;
 	op->kind = NAND_READ;
 	op->cell = NAND_CELL_NATIVE;
+	op->purpose = CONTAINER_OF(read, struct ftl_io, internal)->prefetch ? NAND_FOR_PREFETCH
+									    : NAND_FOR_HOST;
 	op->priority = priority;
 	nand_submit(tables->nand, op);
 }

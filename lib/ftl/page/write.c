@@ -81,6 +81,9 @@ on_programmed(struct nand_op *op, enum cachessd_status status)
 	for (write = leader; write != NULL; write = next) {
 		next = write->next;
 		finish(tables, io_of(write), address++, status);
+		if (next != NULL) {
+			nand_note_carried(tables->nand, &next->op);
+		}
 	}
 	tables->stats.padding += first + tables->units_per_page - address;
 	if (blocks_page_done(tables, first)) {
@@ -120,6 +123,7 @@ send(struct page_ftl *self, struct page_write *leader)
 		queue_program(&self->tables, leader);
 	} else {
 		self->tables.stats.write_stalls++;
+		nand_note_stalled(self->ftl.nand, &leader->op);
 		TAILQ_INSERT_TAIL(&self->stalled, &leader->op, link);
 	}
 }
@@ -147,6 +151,7 @@ lead(struct page_ftl *self, struct page_write *write, uint16_t frontier,
 	write->op.bytes = (uint32_t)self->ftl.nand->config->page_bytes;
 	write->op.kind = NAND_PROGRAM;
 	write->op.cell = NAND_CELL_NATIVE;
+	write->op.purpose = NAND_FOR_HOST;
 	write->op.priority = priority;
 	write->op.queued = false;
 	write->leader = write;
@@ -175,6 +180,7 @@ page_write(struct ftl *ftl, struct ftl_io *io, enum ftl_priority priority)
 	} else {
 		write->leader = packing->leader;
 		packing->last->next = write;
+		nand_note_joined(ftl->nand, &write->op);
 	}
 	packing->last = write;
 

@@ -80,6 +80,16 @@ void cachessd_replay_log_latencies(struct cachessd_replay *replay, FILE *file);
 int cachessd_replay_log_series(struct cachessd_replay *replay, FILE *file, uint64_t window_ns,
 			       uint64_t window_requests, struct cachessd_error *error);
 
+/* Split each request's latency, as explain.h does: in the results, and in the file of latencies. */
+void cachessd_replay_explain(struct cachessd_replay *replay);
+
+/*
+ * Do that, and write a timeline as cachessd_device_begin_timeline() does. Its times count from the
+ * end of the warm-up. The caller closes the file, and checks it for errors.
+ */
+void cachessd_replay_log_timeline(struct cachessd_replay *replay, FILE *file, uint64_t from_ns,
+				  uint64_t span_ns);
+
 /* Make the device and play the trace. -EIO means that the model or a policy went wrong. */
 int cachessd_replay_run(struct cachessd_replay *replay, struct cachessd_error *error);
 

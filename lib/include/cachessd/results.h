@@ -24,7 +24,7 @@ void cachessd_write_count(const struct cachessd_writer *writer, const char *name
 /* To six decimals; 0 if it is not finite. */
 void cachessd_write_real(const struct cachessd_writer *writer, const char *name, double value);
 
-/* An object with mean, p50, p99, p999 and max, in microseconds, of samples in nanoseconds. */
+/* An object with mean, p50, p99, p999, p9999 and max, in microseconds, of samples in ns. */
 void cachessd_write_latency(const struct cachessd_writer *writer, const char *name,
 			    const struct cachessd_histogram *histogram);
 

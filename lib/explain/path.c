@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "explain/path.h"
+
+#include "cachessd/explain.h"
+
+static const uint8_t g_waits[NAND_PURPOSES] = {
+	[NAND_FOR_HOST] = CACHESSD_PART_DIE,
+	[NAND_FOR_PREFETCH] = CACHESSD_PART_PREFETCH,
+	[NAND_FOR_GC] = CACHESSD_PART_GC,
+};
+
+/* Of the time between the two, what `step` spent before it started. */
+static inline void
+add_waiting(const struct history *history, const struct step *step, uint64_t from_ns,
+	    uint64_t to_ns, uint64_t *spent_ns)
+{
+	from_ns = MAX(from_ns, step->asked_ns);
+	to_ns = MIN(to_ns, step->start_ns);
+	if (from_ns < MIN(step->queued_ns, to_ns)) {
+		spent_ns[CACHESSD_PART_GC] += MIN(step->queued_ns, to_ns) - from_ns;
+		from_ns = step->queued_ns;
+	}
+	if (from_ns < to_ns) {
+		struct die_clock before = history_clock(history, step->die, from_ns);
+		struct die_clock after = history_clock(history, step->die, to_ns);
+
+		for (int purpose = 0; purpose < NAND_PURPOSES; purpose++) {
+			spent_ns[g_waits[purpose]] += after.ns[purpose] - before.ns[purpose];
+		}
+	}
+}
+
+/* Once a read has started, the die is its own. A program may be suspended for others' reads. */
+static inline enum cachessd_part
+part_of(const struct step *step, const struct stretch *stretch)
+{
+	switch (stretch->activity) {
+	case ACTIVITY_SENSE:
+		return step->reads ? CACHESSD_PART_FLASH : g_waits[stretch->purpose];
+	case ACTIVITY_SEND:
+		return step->reads ? CACHESSD_PART_CHANNEL : g_waits[stretch->purpose];
+	case ACTIVITY_LOAD:
+		return CACHESSD_PART_CHANNEL;
+	case ACTIVITY_SUSPEND:
+		return CACHESSD_PART_DIE;
+	default:
+		return CACHESSD_PART_FLASH;
+	}
+}
+
+static inline void
+add_running(const struct history *history, const struct step *step, uint64_t from_ns,
+	    uint64_t *spent_ns)
+{
+	const struct die_history *die = &history->dies[step->die];
+
+	for (uint64_t at = MAX(step->first_stretch, die->stretches.first); at < die->stretches.end;
+	     at++) {
+		const struct stretch *stretch = history_stretch(die, at);
+
+		if (stretch->end_ns > step->end_ns) {
+			break;
+		}
+		if (stretch->end_ns > from_ns) {
+			spent_ns[part_of(step, stretch)] +=
+				stretch->end_ns - MAX(stretch->start_ns, from_ns);
+		}
+	}
+}
+
+/* Go back as far as one operation led to the next, and return the time that this reaches. */
+static inline uint64_t
+follow(const struct history *history, uint64_t from_ns, uint64_t *spent_ns)
+{
+	uint64_t to_ns = history->nand->events->now_ns, cause = history->cause;
+	const struct step *step;
+
+	while (to_ns > from_ns && (step = history_step(history, cause)) != NULL) {
+		add_running(history, step, from_ns, spent_ns);
+		add_waiting(history, step, from_ns, to_ns, spent_ns);
+		to_ns = MAX(step->asked_ns, from_ns);
+		cause = step->cause;
+	}
+	if (cause == CAUSE_GC) {
+		spent_ns[CACHESSD_PART_GC] += to_ns - from_ns;
+		return from_ns;
+	}
+	return to_ns;
+}
+
+void
+path_of_data(const struct history *history, uint64_t from_ns, uint64_t *spent_ns)
+{
+	uint64_t reached_ns = follow(history, from_ns, spent_ns);
+
+	/* An FTL may take time of its own before it goes to flash. The page FTL takes none. */
+	spent_ns[CACHESSD_PART_FIRMWARE] += reached_ns - from_ns;
+}
+
+/*
+ * Any program frees memory, so the one that ended the wait may be younger than the wait. It has
+ * then overtaken the program that should have done so, and the time before it is that one's.
+ */
+void
+path_of_memory(const struct history *history, uint64_t from_ns, uint64_t *spent_ns)
+{
+	uint64_t program_ns[CACHESSD_PARTS] = {0};
+	uint64_t reached_ns = follow(history, from_ns, program_ns);
+
+	if (reached_ns > from_ns && history->programs.count > 0) {
+		add_waiting(history, &history->notes[history->programs.head].step, from_ns,
+			    reached_ns, program_ns);
+	}
+	spent_ns[CACHESSD_PART_GC] += program_ns[CACHESSD_PART_GC];
+	spent_ns[CACHESSD_PART_MEMORY] +=
+		history->nand->events->now_ns - from_ns - program_ns[CACHESSD_PART_GC];
+}
