@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "bdev_cachessd.h"
+#include "management.h"
 
 #include "spdk/log.h"
 #include "spdk/rpc.h"
@@ -23,6 +23,7 @@ struct call {
 	char *record;
 	struct spdk_uuid uuid;
 	bool reset;
+	bool brief;
 	struct spdk_json_val *plugins;
 	struct spdk_json_val *file_options;
 	struct spdk_json_val *options;
@@ -362,12 +363,13 @@ rpc_bdev_cachessd_get_stats(struct spdk_jsonrpc_request *request,
 	static const struct spdk_json_object_decoder decoders[] = {
 		PARAM(name, spdk_json_decode_string, true),
 		PARAM(reset, spdk_json_decode_bool, true),
+		PARAM(brief, spdk_json_decode_bool, true),
 	};
 	struct call *call = call_decode(request, params, decoders, SPDK_COUNTOF(decoders));
 	struct cachessd_error error;
 	int rc = call == NULL ? 0
-			      : bdev_cachessd_get_stats(call->name, call->reset, reply_begin,
-							reply_end, call, &error);
+			      : management_get_stats(call->name, call->reset, call->brief,
+						     reply_begin, reply_end, call, &error);
 
 	if (rc != 0) {
 		call_fail(call, rc, &error);

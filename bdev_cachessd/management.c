@@ -33,6 +33,7 @@ struct call {
 	bool after_shutdown; /* of a power cut: the hosts have shut the drive down in order */
 
 	bool reset;
+	bool brief;
 	struct spdk_json_write_ctx *json;
 	struct cachessd_histogram lateness;
 	struct nvme_host_list hosts;
@@ -136,7 +137,9 @@ write_stats(void *arg)
 
 	spdk_json_write_object_begin(call->json);
 	cachessd_device_results(controller->model, &writer);
-	write_streams(controller->model, &writer);
+	if (!call->brief) {
+		write_streams(controller->model, &writer);
+	}
 	spdk_json_write_named_object_begin(call->json, "live");
 	cachessd_write_latency(&writer, "lateness_us", &call->lateness);
 	if (controller->meter != NULL) {
@@ -201,9 +204,9 @@ on_hosts_listed(void *arg)
 }
 
 int
-bdev_cachessd_get_stats(const char *name, bool reset,
-			struct spdk_json_write_ctx *(*begin)(void *arg), bdev_cachessd_done_fn done,
-			void *arg, struct cachessd_error *error)
+management_get_stats(const char *name, bool reset, bool brief,
+		     struct spdk_json_write_ctx *(*begin)(void *arg), bdev_cachessd_done_fn done,
+		     void *arg, struct cachessd_error *error)
 {
 	struct call *call;
 	int rc = call_open(name, done, arg, &call, error);
@@ -212,9 +215,18 @@ bdev_cachessd_get_stats(const char *name, bool reset,
 		return rc;
 	}
 	call->reset = reset;
+	call->brief = brief;
 	call->json = begin(arg);
 	nvme_host_list_fill(&call->hosts, &call->ns->bdev, on_hosts_listed, call);
 	return 0;
+}
+
+int
+bdev_cachessd_get_stats(const char *name, bool reset,
+			struct spdk_json_write_ctx *(*begin)(void *arg), bdev_cachessd_done_fn done,
+			void *arg, struct cachessd_error *error)
+{
+	return management_get_stats(name, reset, false, begin, done, arg, error);
 }
 
 static void

@@ -1,11 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Of the calls in management.c, the one that bdev_cachessd.h does not offer to applications. */
+/* Of the calls in management.c, those that bdev_cachessd.h does not offer to applications. */
 
 #ifndef BDEV_CACHESSD_MANAGEMENT_H
 #define BDEV_CACHESSD_MANAGEMENT_H
 
 #include "bdev_cachessd.h"
+
+/* As bdev_cachessd_get_stats(). With `brief`, it spares the owner the work of `streams`. */
+int management_get_stats(const char *name, bool reset, bool brief,
+			 struct spdk_json_write_ctx *(*begin)(void *arg),
+			 bdev_cachessd_done_fn done, void *arg, struct cachessd_error *error);
 
 /* From now on the results say what limits the drive. */
 int management_start_meter(const char *name, bdev_cachessd_done_fn done, void *arg,

@@ -226,8 +226,8 @@ run_submit(struct run *run, const struct cachessd_record *record, uint64_t arriv
 	request->offset = record->offset;
 	request->length = record->length;
 	request->arrival_ns = arrival_ns;
-	request->labels =
-		unlikely(run->labels != NULL) ? cachessd_labels_next(run->labels, record) : NULL;
+	request->labels = unlikely(run->labels != NULL) ? cachessd_labels_next(run->labels, record)
+							: run->given_labels;
 	cachessd_device_submit(run->device, request, arrival_ns);
 	return 0;
 }

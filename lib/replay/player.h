@@ -33,14 +33,30 @@ struct player {
 	struct series *series;		/* or NULL */
 	bool explain;
 	struct timeline_log timeline;
+	enum cachessd_loop loop;
+	bool alone; /* only one stream plays */
+	uint32_t only_stream;
 
 	/* A run fills in these. */
+	unsigned stream_bits; /* streams that differ only in these lowest bits count as one */
 	bool touched;	      /* the device has had an input, in any pass */
 	double backlog_share; /* of all latency, that of requests that met a long queue */
 	uint64_t warmup_requests;
 	uint64_t drain_ns;
 	struct item *items; /* the requests' memory */
 };
+
+static inline uint32_t
+player_stream_of(const struct player *player, const struct cachessd_record *request)
+{
+	return request->stream >> player->stream_bits << player->stream_bits;
+}
+
+static inline bool
+player_leaves_out(const struct player *player, const struct cachessd_record *request)
+{
+	return player->alone && player_stream_of(player, request) != player->only_stream;
+}
 
 struct item {
 	struct cachessd_request request;
@@ -61,6 +77,8 @@ struct run {
 	struct cachessd_device *device;
 	struct cachessd_error *error;
 	struct cachessd_labels *labels;
+	const struct cachessd_label
+		*given_labels;	  /* the next request's, if there are no `labels` */
 	run_finished_fn finished; /* or NULL */
 
 	struct item *free;

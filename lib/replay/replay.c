@@ -7,7 +7,8 @@
 #include "base/util.h"
 #include "cachessd/streams.h"
 #include "replay/series.h"
-#include "replay/trace_feed.h"
+#include "replay/slowdown.h"
+#include "replay/tenants.h"
 #include "replay/warmup.h"
 
 #include <errno.h>
@@ -19,6 +20,8 @@
 struct cachessd_replay {
 	struct cachessd_config *config;
 	struct player player;
+	bool wants_slowdown;
+	struct slowdown slowdown;
 	bool spent; /* it has run, or its trace will not do */
 };
 
@@ -106,6 +109,18 @@ cachessd_replay_destroy(struct cachessd_replay *replay)
 	free(replay);
 }
 
+void
+cachessd_replay_set_loop(struct cachessd_replay *replay, enum cachessd_loop loop)
+{
+	replay->player.loop = loop;
+}
+
+void
+cachessd_replay_measure_slowdown(struct cachessd_replay *replay)
+{
+	replay->wants_slowdown = true;
+}
+
 /* A recorded drive never has an offline policy, so the caller's configuration alone tells. */
 static bool
 may_need_labels(struct cachessd_config *config)
@@ -122,7 +137,7 @@ may_rewind(struct cachessd_replay *replay)
 	const struct cachessd_replay_options *options = &replay->player.options;
 
 	return options->fit == CACHESSD_FIT_AUTO || options->fit == CACHESSD_FIT_PACK ||
-	       options->warmup.passes > 0 || options->warmup.share > 0 ||
+	       options->warmup.passes > 0 || options->warmup.share > 0 || replay->wants_slowdown ||
 	       may_need_labels(replay->config);
 }
 
@@ -141,6 +156,25 @@ pace_untimed_trace(struct player *player, struct cachessd_error *error)
 		     "--qd changes that");
 		options->depth = 1;
 		options->think = true; /* fio's waits */
+	}
+	return 0;
+}
+
+static int
+check_loop(const struct cachessd_replay *replay, struct cachessd_error *error)
+{
+	const struct player *player = &replay->player;
+
+	if (player->options.depth == 0 && player->loop != CACHESSD_LOOP_AUTO) {
+		return CACHESSD_FAIL(
+			error, -EINVAL,
+			"--loop says who shares a closed loop; add --qd N, or drop it");
+	}
+	if (player->options.depth > 0 && replay->wants_slowdown &&
+	    !tenants_have_own_loops(player)) {
+		return CACHESSD_FAIL(error, -EINVAL,
+				     "--slowdown: in a shared loop a stream has no load of its own "
+				     "to run alone; use --loop per-stream");
 	}
 	return 0;
 }
@@ -215,6 +249,9 @@ cachessd_replay_open_trace(struct cachessd_replay *replay, const char *const *pa
 		rc = pace_untimed_trace(player, error);
 	}
 	if (rc == 0) {
+		rc = check_loop(replay, error);
+	}
+	if (rc == 0) {
 		rc = take_recorded_config(replay, error);
 	}
 	replay->spent = rc != 0;
@@ -265,7 +302,7 @@ play_fitted(struct player *player, enum cachessd_fit fit, struct cachessd_error 
 		rc = cachessd_labels_create(player->trace, info->unit_bytes, &player->labels,
 					    error);
 	}
-	return rc != 0 ? rc : trace_feed_play(player, error);
+	return rc != 0 ? rc : tenants_play(player, error);
 }
 
 /* Most traces fit as they are. Where nothing is lost by starting again, try that in one pass. */
@@ -293,6 +330,12 @@ play(struct cachessd_replay *replay, struct cachessd_error *error)
 		rc = player_make_device(player, replay->config, error);
 	}
 	return rc != 0 ? rc : play_fitted(player, CACHESSD_FIT_AUTO, error);
+}
+
+static int
+play_alone(void *replay, struct player *player, struct cachessd_error *error)
+{
+	return cachessd_trace_rewind(player->trace, error) ?: tenants_play(player, error);
 }
 
 static void
@@ -336,6 +379,35 @@ give_timeline_notices(const struct player *player)
 		tell(player, player->options.notice,
 		     "--timeline: it is empty, since the replay ends at %.6f s; lower --timeline-from",
 		     ratio(timeline->length_ns, NS_PER_S));
+	}
+}
+
+static void
+give_stream_caveats(const struct player *player)
+{
+	const struct cachessd_replay_options *options = &player->options;
+
+	if (cachessd_device_stream_count(player->device) < 2) {
+		return;
+	}
+	if (tenants_have_own_loops(player) && player->loop == CACHESSD_LOOP_AUTO) {
+		tell(player, options->notice,
+		     "each trace keeps %" PRIu64
+		     " in flight; with --loop shared they share that many",
+		     options->depth);
+	}
+	if (player->labels != NULL && tenants_overtake(player)) {
+		tell(player, options->warning,
+		     "%s is no bound here: it foresees the trace's order, and the streams overtake "
+		     "one another",
+		     cachessd_config_offline_policy(cachessd_device_config(player->device)));
+	}
+	if (cachessd_device_arbitrates(player->device) &&
+	    cachessd_device_arbitrated(player->device) == 0) {
+		tell(player, options->warning,
+		     "controller.arbitration had no effect: no request waited for one of the drive's "
+		     "%u places; set controller.queue_depth below what the streams keep in flight",
+		     cachessd_device_info(player->device)->queue_depth);
 	}
 }
 
@@ -394,7 +466,12 @@ cachessd_replay_run(struct cachessd_replay *replay, struct cachessd_error *error
 	if (rc == 0) {
 		rc = audit(replay, error);
 	}
+	if (rc == 0 && replay->wants_slowdown) {
+		rc = slowdown_measure(&replay->slowdown, &replay->player, replay->config,
+				      play_alone, replay, error);
+	}
 	if (rc == 0) {
+		give_stream_caveats(&replay->player);
 		give_caveats(replay);
 	}
 	return rc;
@@ -412,6 +489,7 @@ cachessd_replay_results(const struct cachessd_replay *replay, const struct cache
 	if (player->options.drain) {
 		cachessd_write_count(writer, "drain_ns", player->drain_ns);
 	}
+	slowdown_write_fairness(&replay->slowdown, writer);
 }
 
 uint32_t
@@ -425,4 +503,5 @@ cachessd_replay_stream_results(const struct cachessd_replay *replay, uint32_t in
 			       const struct cachessd_writer *writer)
 {
 	cachessd_device_stream_results(replay->player.device, index, writer);
+	slowdown_write_stream(&replay->slowdown, index, writer);
 }

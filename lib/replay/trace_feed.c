@@ -4,7 +4,7 @@
 
 #include "base/util.h"
 #include "cachessd/power.h"
-#include "cachessd/streams.h"
+#include "replay/pace.h"
 #include "replay/series.h"
 #include "replay/warmup.h"
 
@@ -27,13 +27,13 @@ struct feed {
 	bool ended;
 };
 
-/* When the request arrives under --qd or --speed. A time beyond the limit may be cut short. */
+/* When the request arrives under --qd or --speed. */
 static NOINLINE int
 pace(struct feed *feed, const struct cachessd_record *record, uint64_t *arrival_ns)
 {
 	const struct player *player = feed->run.player;
 	uint64_t base_ns = feed->run.start_ns;
-	unsigned __int128 wait_ns = record->time_ns;
+	uint64_t wait_ns = record->time_ns;
 	int rc = 0;
 
 	if (player->options.depth > 0) {
@@ -42,10 +42,7 @@ pace(struct feed *feed, const struct cachessd_record *record, uint64_t *arrival_
 		wait_ns = player->options.think ? record->time_ns - feed->previous_ns : 0;
 		feed->previous_ns = record->time_ns;
 	}
-	if (player->options.speed != CACHESSD_UNITS_ONE) {
-		wait_ns = wait_ns * CACHESSD_UNITS_ONE / player->options.speed;
-	}
-	*arrival_ns = (uint64_t)MIN(base_ns + wait_ns, UINT64_MAX);
+	*arrival_ns = pace_after(&player->options, base_ns, wait_ns);
 	return rc;
 }
 
@@ -59,10 +56,8 @@ await_turn(struct feed *feed, const struct cachessd_record *record, uint64_t *ar
 	if (unlikely(feed->paced) && (rc = pace(feed, record, arrival_ns)) != 0) {
 		return rc;
 	}
-	if (unlikely(*arrival_ns > CACHESSD_TRACE_MAX_TIME)) {
-		return CACHESSD_FAIL(
-			feed->run.error, -EINVAL,
-			"the replay would last over 146 years; check --speed and --time-unit");
+	if (unlikely((rc = pace_check(*arrival_ns, feed->run.error)) != 0)) {
+		return rc;
 	}
 	run_advance(&feed->run, *arrival_ns);
 	/* A backlog waits in the trace, which takes no memory. A recording's keeps its place. */
@@ -140,8 +135,16 @@ report_progress(const struct feed *feed)
 				   share < 0 ? share : ((double)feed->pass + share) / passes);
 }
 
+static int
+end_batch(const struct feed *feed)
+{
+	int rc = feed->run.player->options.progress != NULL ? report_progress(feed) : 0;
+
+	return rc != 0 ? rc : run_check(&feed->run);
+}
+
 static NOINLINE FLATTEN int
-play_batch(struct feed *feed, const struct cachessd_record *records, int count)
+play_records(struct feed *feed, const struct cachessd_record *records, int count)
 {
 	int rc = 0, hinted = 0;
 
@@ -156,10 +159,33 @@ play_batch(struct feed *feed, const struct cachessd_record *records, int count)
 			     ? submit(feed, &records[i])
 			     : control(feed, &records[i]);
 	}
-	if (rc == 0 && feed->run.player->options.progress != NULL) {
-		rc = report_progress(feed);
+	return rc != 0 ? rc : end_batch(feed);
+}
+
+/* A request that is left out still has its place in the trace's count and among its labels. */
+static int
+play_batch(struct feed *feed, const struct cachessd_record *records, int count)
+{
+	struct run *run = &feed->run;
+	int rc = 0;
+
+	if (likely(!run->player->alone)) {
+		return play_records(feed, records, count);
 	}
-	return rc != 0 ? rc : run_check(&feed->run);
+	for (const struct cachessd_record *each = records; each < records + count && rc == 0;
+	     each++) {
+		if (each->kind != CACHESSD_RECORD_REQUEST) {
+			rc = control(feed, each);
+		} else if (!player_leaves_out(run->player, each)) {
+			rc = submit(feed, each);
+		} else {
+			run->requests++;
+			if (run->labels != NULL) {
+				cachessd_labels_next(run->labels, each);
+			}
+		}
+	}
+	return rc ?: end_batch(feed);
 }
 
 /* Keep the idle time before `first`, the first request that counts, and start the clock at it. */
@@ -249,9 +275,6 @@ trace_feed_play(struct player *player, struct cachessd_error *error)
 	int rc = 0;
 
 	run_init(&feed.run, player, NULL, error);
-	if (cachessd_trace_info(player->trace)->header_count > 0) {
-		cachessd_device_name_queues(player->device);
-	}
 	if (warmup->share != 0) {
 		rc = warmup_count(warmup, player->trace, &feed.prefix_requests, error);
 	}
@@ -259,12 +282,7 @@ trace_feed_play(struct player *player, struct cachessd_error *error)
 		rc = play_pass(&feed);
 	}
 	if (rc == 0 && !feed.run.measuring) {
-		return CACHESSD_FAIL(
-			error, -EINVAL,
-			"%s: the trace ends within the warm-up of %s; give a shorter "
-			"time, or a share such as 20%%",
-			cachessd_trace_info(player->trace)->name,
-			cachessd_units_format(CACHESSD_UNITS_TIME, warmup->time_ns).text);
+		return warmup_refuse_time(warmup, player->trace, error);
 	}
 	return rc != 0 ? rc : run_finish(&feed.run);
 }

@@ -32,17 +32,34 @@ cachessd_warmup_parse(const char *text, struct cachessd_warmup *warmup,
 				 text, fault);
 }
 
+uint64_t
+warmup_share_of(const struct cachessd_warmup *warmup, uint64_t total)
+{
+	return (uint64_t)((unsigned __int128)total * warmup->share / CACHESSD_UNITS_ONE);
+}
+
 int
 warmup_count(const struct cachessd_warmup *warmup, struct cachessd_trace *trace, uint64_t *requests,
 	     struct cachessd_error *error)
 {
 	struct cachessd_record records[BATCH];
-	unsigned __int128 total = 0;
+	uint64_t total = 0;
 	int rc;
 
 	while ((rc = cachessd_trace_read(trace, records, BATCH, error)) > 0) {
 		total += (unsigned)rc;
 	}
-	*requests = (uint64_t)(total * warmup->share / CACHESSD_UNITS_ONE);
+	*requests = warmup_share_of(warmup, total);
 	return rc != 0 ? rc : cachessd_trace_rewind(trace, error);
+}
+
+int
+warmup_refuse_time(const struct cachessd_warmup *warmup, const struct cachessd_trace *trace,
+		   struct cachessd_error *error)
+{
+	return CACHESSD_FAIL(error, -EINVAL,
+			     "%s: the trace ends within the warm-up of %s; give a shorter "
+			     "time, or a share such as 20%%",
+			     cachessd_trace_info(trace)->name,
+			     cachessd_units_format(CACHESSD_UNITS_TIME, warmup->time_ns).text);
 }

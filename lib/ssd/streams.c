@@ -5,6 +5,8 @@
 #include "base/failure.h"
 #include "ssd/device.h"
 
+#include <iconv.h>
+
 void
 host_stats_reset(struct host_stats *stats, uint64_t now_ns, bool in_flight)
 {
@@ -160,7 +162,7 @@ reset_row(struct cachessd_device *device, uint32_t row)
 	if (streams->apart) {
 		host_stats_reset(&streams->stats[row], device->events.now_ns, in_flight);
 	}
-	return in_flight || streams->rows[row].name != NULL;
+	return in_flight || streams->rows[row].kept;
 }
 
 void
@@ -202,6 +204,27 @@ cachessd_device_stream_count(const struct cachessd_device *device)
 	return streams_count(&device->streams);
 }
 
+/* A file's name may hold any bytes, and results must be UTF-8 that keeps to its line. */
+static char *
+printable_copy(const char *name)
+{
+	iconv_t checker = iconv_open("UTF-8", "UTF-8");
+	struct cachessd_error line;
+	char checked[sizeof(line.message)], *in = line.message, *out = checked;
+	size_t left, room = sizeof(checked);
+
+	if (checker == (iconv_t)-1) {
+		return NULL;
+	}
+	cachessd_error_set(&line, "%s", name);
+	left = strlen(line.message);
+	while (iconv(checker, &in, &left, &out, &room) == (size_t)-1) {
+		*in = '?';
+	}
+	iconv_close(checker);
+	return strdup(line.message);
+}
+
 int
 cachessd_device_name_stream(struct cachessd_device *device, uint32_t stream, const char *name)
 {
@@ -211,7 +234,11 @@ cachessd_device_name_stream(struct cachessd_device *device, uint32_t stream, con
 	if (row == POOLED_ROW) {
 		return 0;
 	}
-	copy = strdup(name);
+	device->streams.rows[row].kept = true;
+	if (name == NULL) {
+		return 0;
+	}
+	copy = printable_copy(name);
 	if (copy == NULL) {
 		return -ENOMEM;
 	}

@@ -27,6 +27,7 @@ struct host_stats {
 
 struct stream_row {
 	bool used;
+	bool kept; /* through a reset */
 	uint32_t stream;
 	char *name; /* or NULL */
 

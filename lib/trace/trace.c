@@ -91,6 +91,12 @@ cachessd_trace_info(const struct cachessd_trace *trace)
 	return &trace->combiner.info;
 }
 
+const char *
+cachessd_trace_stream_file(const struct cachessd_trace *trace, uint32_t stream)
+{
+	return combine_stream_file(&trace->combiner, stream);
+}
+
 /* Take the next record. Returns 1, 0 if it is left out or there is none, or an error. */
 static int
 take_record(struct cachessd_trace *trace, struct cachessd_record *record,

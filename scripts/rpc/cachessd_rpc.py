@@ -16,6 +16,7 @@ PARAMETERS = (
     "uuid",
     "plugins",
     "reset",
+    "brief",
     "options",
 )
 
@@ -77,6 +78,7 @@ def spdk_rpc_plugin_initialize(subparsers: Any) -> None:
     parser = _add_method(subparsers, "bdev_cachessd_get_stats", "Get a modelled SSD's results")
     parser.add_argument("name", nargs="?", help="the bdev's name, if there are several")
     parser.add_argument("--reset", action="store_true", help="zero the counters afterwards")
+    parser.add_argument("--brief", action="store_true", help="leave out the streams")
 
     parser = _add_method(subparsers, "bdev_cachessd_set_options", "Change a running modelled SSD")
     parser.add_argument("name", nargs="?", help="the bdev's name, if there are several")

@@ -87,48 +87,59 @@ print_time(struct json_object *r)
 	       number(r, "throughput.write_iops"), number(r, "throughput.write_bytes_per_s") / MiB);
 }
 
-/* A column that only some streams have, if any does. */
-static void
-print_optional(struct json_object *streams, struct json_object *stream, const char *name)
+static double
+sum(struct json_object *object, const char *a, const char *b)
 {
-	if (json_at(json_object_array_get_idx(streams, 0), name) == NULL) {
-		return;
+	return number(object, a) + number(object, b);
+}
+
+static void
+print_stream(struct json_object *s, bool weighted, bool compared)
+{
+	const char *name = json_text(s, "name"), *id = json_text(s, "stream");
+
+	printf("%-9s %12.0f %11.1f %10.1f %10.1f %10.0f", id, sum(s, "host.reads", "host.writes"),
+	       sum(s, "throughput.read_bytes_per_s", "throughput.write_bytes_per_s") / MiB,
+	       number(s, "latency_us.all.mean"), number(s, "latency_us.all.p99"),
+	       sum(s, "throughput.read_iops", "throughput.write_iops"));
+	if (weighted) {
+		printf(" %10g", number(s, "weight"));
 	}
-	if (stream == NULL) {
-		printf(" %9s", name);
-	} else {
-		printf(" %9.2f", number(stream, name));
+	if (json_at(s, "slowdown") != NULL) {
+		printf(" %10.2f", number(s, "slowdown"));
+	} else if (compared) {
+		printf(" %10s", "-");
 	}
+	if (strcmp(name, id) != 0) {
+		printf("  %s", name);
+	}
+	putchar('\n');
 }
 
 static void
 print_streams(struct json_object *r)
 {
-	struct json_object *streams = json_at(r, "streams"), *s;
+	struct json_object *streams = json_at(r, "streams"), *stream;
+	const char *arbitration = json_text(r, "config.controller.arbitration");
+	bool weighted = strcmp(arbitration, "weighted") == 0;
+	bool compared = json_at(r, "fairness") != NULL;
 
-	if (streams == NULL || json_object_array_length(streams) < 2) {
+	if (streams == NULL || (json_object_array_length(streams) < 2 && !compared)) {
 		return;
 	}
-	printf("\n%-9s %12s %11s %10s %10s %10s", "stream", "requests", "MiB/s", "mean us", "IOPS",
-	       "p99");
-	print_optional(streams, NULL, "weight");
-	print_optional(streams, NULL, "slowdown");
-	putchar('\n');
-	FOREACH_ITEM (s, streams) {
-		const char *name = json_text(s, "name"), *id = json_text(s, "stream");
-
-		printf("%-9s %12.0f %11.1f %10.1f %10.0f %10.1f", id,
-		       number(s, "host.reads") + number(s, "host.writes"),
-		       (number(s, "throughput.read_bytes_per_s") +
-			number(s, "throughput.write_bytes_per_s")) /
-			       MiB,
-		       number(s, "latency_us.all.mean"),
-		       number(s, "throughput.read_iops") + number(s, "throughput.write_iops"),
-		       number(s, "latency_us.all.p99"));
-		print_optional(streams, s, "weight");
-		print_optional(streams, s, "slowdown");
-		printf("%s%s\n", strcmp(name, id) == 0 ? "" : "  ",
-		       strcmp(name, id) == 0 ? "" : name);
+	printf("\n%-9s %12s %11s %10s %10s %10s%s%s\n", "stream", "requests", "MiB/s", "mean us",
+	       "p99", "IOPS", weighted ? "     weight" : "", compared ? "   slowdown" : "");
+	FOREACH_ITEM (stream, streams) {
+		print_stream(stream, weighted, compared);
+	}
+	if (compared) {
+		printf("fairness  %.2f, the least slowdown over the greatest\n",
+		       number(r, "fairness"));
+	}
+	if (strcmp(arbitration, "fifo") != 0) {
+		printf("turns     %s; %.0f requests waited for one of %s places (controller.queue_depth)\n",
+		       arbitration, number(r, "host.arbitrated"),
+		       json_text(r, "config.controller.queue_depth"));
 	}
 }
 

@@ -68,7 +68,7 @@ fio_link_ask(struct fio_link *link, const char *method, struct json_object *para
 struct json_object *
 fio_link_results(struct fio_link *link)
 {
-	struct json_object *params = json_literal("{}");
+	struct json_object *params = json_literal("{'brief':true}");
 
 	json_add_text(params, "name", link->bdev);
 	return fio_link_ask(link, "bdev_cachessd_get_stats", params);

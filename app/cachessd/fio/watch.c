@@ -30,7 +30,7 @@ power_cycles(struct json_object *results)
 static void
 ask(struct fio_watch *watch)
 {
-	struct json_object *params = json_literal("{}");
+	struct json_object *params = json_literal("{'brief':true}");
 
 	if (watch->drive != NULL) {
 		json_add_text(params, "name", watch->drive);

@@ -303,7 +303,7 @@ wait_for_tick(uint64_t start_ns, uint64_t interval_ns)
 static int
 sample(const struct top *top, int rpc, struct json_object **results)
 {
-	struct json_object *params = json_literal("{}");
+	struct json_object *params = json_literal("{'brief':true}");
 	int status;
 
 	json_add_text(params, "name", top->bdev);

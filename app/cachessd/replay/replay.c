@@ -27,10 +27,26 @@ struct command {
 	uint64_t timeline_from_ns;
 	uint64_t timeline_for_ns;
 	bool explain;
+	enum cachessd_loop loop;
+	bool slowdown;
 	bool as_json;
 	struct progress_bar bar;
 	struct cachessd_replay *replay;
 };
+
+static int
+take_loop(struct command *command, const char *word)
+{
+	if (strcmp(word, "shared") == 0) {
+		command->loop = CACHESSD_LOOP_SHARED;
+	} else if (strcmp(word, "per-stream") == 0) {
+		command->loop = CACHESSD_LOOP_PER_STREAM;
+	} else {
+		return cli_fail(EXIT_USAGE, "--loop: '%s' is unknown; use shared or per-stream",
+				word);
+	}
+	return 0;
+}
 
 static int
 take_flag(struct command *command, int flag)
@@ -59,6 +75,11 @@ take_flag(struct command *command, int flag)
 						 &command->window_ns);
 	case 't':
 		options->think = true;
+		return 0;
+	case 'L':
+		return take_loop(command, optarg);
+	case 'A':
+		command->slowdown = true;
 		return 0;
 	case 'j':
 		command->as_json = true;
@@ -131,6 +152,8 @@ parse_flags(struct command *command, int argc, char **argv)
 		TRACE_FLAGS,
 		{"qd", required_argument, NULL, 'q'},
 		{"think", no_argument, NULL, 't'},
+		{"loop", required_argument, NULL, 'L'},
+		{"slowdown", no_argument, NULL, 'A'},
 		{"speed", required_argument, NULL, 'x'},
 		{"warmup", required_argument, NULL, 'w'},
 		{"drain", no_argument, NULL, 'd'},
@@ -190,6 +213,10 @@ open_replay(struct command *command, const struct cachessd_config *config)
 	options->arg = &command->bar;
 	rc = cachessd_replay_create(config, options, &command->replay, &error);
 	if (rc == 0) {
+		cachessd_replay_set_loop(command->replay, command->loop);
+		if (command->slowdown) {
+			cachessd_replay_measure_slowdown(command->replay);
+		}
 		rc = cachessd_replay_open_trace(command->replay, (const char *const *)input->paths,
 						input->count, &input->options, &error);
 	}
@@ -322,6 +349,8 @@ const struct cli_command g_replay_command = {
 	"  --speed X          play X times as fast\n"
 	"  --qd N             ignore the times, and keep N requests in flight\n"
 	"  --think            with --qd, keep the gap before each request as idle time\n"
+	"  --loop WHOSE       with --qd: shared by all streams, or per-stream, as merged traces are\n"
+	"  --slowdown         also run each stream alone, and give its slowdown and the fairness\n"
 	"  --warmup W         do not count the first 20% of the requests, or the first 10s;\n"
 	"                     a bare N plays the whole trace N times first\n"
 	"  --drain            put what the buffer holds on flash at the end, and count that\n"

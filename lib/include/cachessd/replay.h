@@ -61,6 +61,19 @@ int cachessd_replay_create(const struct cachessd_config *config,
 			   struct cachessd_replay **replay, struct cachessd_error *error);
 void cachessd_replay_destroy(struct cachessd_replay *replay);
 
+/* Whose requests the options' `depth` counts. */
+enum cachessd_loop {
+	CACHESSD_LOOP_AUTO, /* per stream for files that are merged, and otherwise shared */
+	CACHESSD_LOOP_SHARED,
+	CACHESSD_LOOP_PER_STREAM,
+};
+
+/* These two come before the workload is opened. */
+void cachessd_replay_set_loop(struct cachessd_replay *replay, enum cachessd_loop loop);
+
+/* Have the run go on to play each stream alone, for `slowdown` and `fairness` in the results. */
+void cachessd_replay_measure_slowdown(struct cachessd_replay *replay);
+
 /*
  * Give it its trace, as with cachessd_trace_open(). `options` may be NULL, and the replay decides
  * their `exact`, `rewindable` and `notice`. A recording brings its own drive, which goes

@@ -4,7 +4,7 @@
  * A drive's tenants. Requests with the same `stream` share a row of results, and a queue under
  * controller.arbitration. Rows are in order of that number. Once there are CACHESSD_MAX_STREAMS,
  * further streams share one more, which comes last. A reset of the results forgets the streams
- * that have no name and no request in flight.
+ * that have not been named and have no request in flight.
  */
 
 #ifndef CACHESSD_STREAMS_H
@@ -41,8 +41,8 @@ struct cachessd_stream_summary cachessd_device_stream_summary(const struct cache
 							      uint32_t index);
 
 /*
- * Give a stream its row now, and a copy of `name` in place of its number. A stream that is pooled
- * takes no name. Returns 0 or -ENOMEM.
+ * Give a stream its row now, and keep that through resets. It is called by a copy of `name`, or
+ * for NULL as before. A stream that is pooled takes no name. Returns 0 or -ENOMEM.
  */
 int cachessd_device_name_stream(struct cachessd_device *device, uint32_t stream, const char *name);
 

@@ -22,6 +22,9 @@ extern "C" {
 #define CACHESSD_TRACE_MAX_OFFSET (1ULL << 62)	 /* where a request may end */
 #define CACHESSD_TRACE_MAX_TIME (1ULL << 62)	 /* nanoseconds from the start */
 
+/* Of a stream, enough for any process id. Among several files, the rest are its file's number. */
+#define CACHESSD_TRACE_STREAM_BITS 22
+
 /* Holds the line of any record, apart from its `text`. */
 #define CACHESSD_RECORD_SIZE 96
 
@@ -110,6 +113,8 @@ struct cachessd_trace_info {
 	/* A lone recording's plug-ins and configuration. */
 	const struct cachessd_record *header;
 	size_t header_count;
+	bool several; /* files, each with streams of its own */
+	bool merged;  /* and they start together */
 };
 
 /* The path "-" is standard input. The paths and the options' strings must outlive the trace. */
@@ -119,6 +124,9 @@ int cachessd_trace_open(const char *const *paths, size_t count,
 void cachessd_trace_close(struct cachessd_trace *trace);
 
 const struct cachessd_trace_info *cachessd_trace_info(const struct cachessd_trace *trace);
+
+/* The name of the file, among `several`, that a stream came from; NULL if that is not known. */
+const char *cachessd_trace_stream_file(const struct cachessd_trace *trace, uint32_t stream);
 
 /*
  * Read up to `count` records, in order of time, which starts at 0 unless the trace is exact.

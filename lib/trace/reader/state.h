@@ -18,7 +18,6 @@
 /* A record's `device` is a number, above that a name, and above that the file. */
 #define DEVICE_NAME_SHIFT 32
 #define DEVICE_FILE_SHIFT 52
-#define STREAM_FILE_SHIFT 22 /* above any process id */
 
 /* From a parser: this line or record is bad, but the next can be read. */
 #define READER_BAD (-EBADMSG)

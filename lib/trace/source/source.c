@@ -2,6 +2,7 @@
 
 #include "trace/source/source.h"
 
+#include "base/scratch.h"
 #include "trace/source/unpack.h"
 
 #include <errno.h>
@@ -30,26 +31,11 @@ struct source {
 	struct unpacker inner; /* for members that are compressed themselves */
 };
 
-static const char *
-spool_directory(void)
-{
-	const char *directory = getenv("TMPDIR");
-
-	/* /tmp is often held in memory. */
-	return directory != NULL && *directory != '\0' ? directory : "/var/tmp";
-}
-
 static void
 spool_open(struct source *source)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/cachessd-XXXXXX", spool_directory());
-	source->spool = mkostemp(path, O_CLOEXEC);
+	source->spool = scratch_open();
 	source->spool_errno = source->spool < 0 ? errno : 0;
-	if (source->spool >= 0) {
-		unlink(path);
-	}
 }
 
 static void
@@ -204,7 +190,7 @@ source_rewind(struct source *source)
 		return CACHESSD_FAIL(
 			error, -EIO,
 			"cannot keep a copy in %s for a second pass: %s; set TMPDIR, or give a file",
-			spool_directory(), strerror(source->spool_errno));
+			scratch_directory(), strerror(source->spool_errno));
 	}
 	unpack_reset(&source->inner);
 	unpack_reset(&source->outer);

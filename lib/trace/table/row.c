@@ -143,7 +143,7 @@ parse_stream(const struct table *table, const struct field *field, uint64_t *val
 
 	if (unlikely(fault != NULL) && table->layout->flags & LAYOUT_NAMED_STREAMS &&
 	    !field_is_numeric(field)) {
-		*value = field_hash(field) >> (64 - STREAM_FILE_SHIFT);
+		*value = field_hash(field) >> (64 - CACHESSD_TRACE_STREAM_BITS);
 		return NULL;
 	}
 	return fault;

@@ -7,6 +7,9 @@
 
 #include <stdlib.h>
 
+#define STREAM_MASK ((1U << CACHESSD_TRACE_STREAM_BITS) - 1)
+#define LAST_STREAM_FILE (UINT32_MAX >> CACHESSD_TRACE_STREAM_BITS) /* later ones share it */
+
 static int
 refuse_count(struct cachessd_error *error)
 {
@@ -26,6 +29,8 @@ describe(struct combiner *combiner, bool exact)
 			info->format = "mixed";
 		}
 	}
+	info->several = combiner->count > 1 && combiner->options->combine != CACHESSD_COMBINE_PARTS;
+	info->merged = info->several && combiner->options->combine == CACHESSD_COMBINE_MERGE;
 	if (combiner->count == 1 && first->recording) {
 		info->exact = exact;
 		info->header = first->header;
@@ -245,8 +250,20 @@ mark_file(const struct combiner *combiner, const struct combined_file *file,
 	    combiner->options->combine != CACHESSD_COMBINE_PARTS &&
 	    record->kind == CACHESSD_RECORD_REQUEST) {
 		record->device |= (number + 1) << DEVICE_FILE_SHIFT;
-		record->stream += (uint32_t)(number << STREAM_FILE_SHIFT);
+		record->stream &= STREAM_MASK;
+		record->stream |= MIN(number, LAST_STREAM_FILE) << CACHESSD_TRACE_STREAM_BITS;
 	}
+}
+
+const char *
+combine_stream_file(const struct combiner *combiner, uint32_t stream)
+{
+	size_t number = stream >> CACHESSD_TRACE_STREAM_BITS;
+
+	/* An archive's later members take numbers too, and their names are not kept. */
+	return combiner->info.several && combiner->pass.members == 0 && number < combiner->count
+		       ? combiner->files[number].reader.name
+		       : NULL;
 }
 
 int

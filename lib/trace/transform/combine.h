@@ -64,6 +64,9 @@ int combine_next(struct combiner *combiner, struct cachessd_record *record,
  */
 struct combined_run combine_run(struct combiner *combiner, uint32_t most, uint64_t last_ns);
 
+/* As cachessd_trace_stream_file(). */
+const char *combine_stream_file(const struct combiner *combiner, uint32_t stream);
+
 /* No more is wanted: as reader_account(), for every file. */
 int combine_account(struct combiner *combiner, struct cachessd_error *error);
 

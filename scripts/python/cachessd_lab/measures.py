@@ -18,11 +18,26 @@ def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, f
             yield prefix + name, value
 
 
+def _of_streams(streams: list[Mapping[str, Any]]) -> Iterator[tuple[str, float]]:
+    """A few figures of each, if there are several. A trace may have dozens."""
+    for each in streams if len(streams) > 1 else []:
+        latency, rate = each["latency_us"]["all"], each["throughput"]
+        figures = {
+            "mean_us": latency["mean"],
+            "p99_us": latency["p99"],
+            "iops": round(rate["read_iops"] + rate["write_iops"], 6),
+            "slowdown": each.get("slowdown"),
+        }
+        if each["host"]["reads"] + each["host"]["writes"]:
+            yield from _flatten(figures, f"streams.{each['stream']}.")
+
+
 def columns(results: Mapping[str, Any]) -> dict[str, float | None]:
     """The hit ratios, then every number by its dotted name. A mean of nothing is None."""
     if not results:
         return {}
     found = dict(_flatten({k: v for k, v in results.items() if k not in ("config", "lifetime")}))
+    found.update(_of_streams(results.get("streams", [])))
     ratios = {}
     for name, kinds in (("", ("read", "write")), ("read_", ("read",)), ("write_", ("write",))):
         hits = sum(found[f"buffer.{kind}_hits"] for kind in kinds)
