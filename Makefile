@@ -49,13 +49,13 @@ Q := $(if $(V),,@)
 .PRECIOUS: $(BUILD)/packages/%
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/bin/cachessd $(BUILD)/bin/cachessd_tgt $(BUILD)/lib/cachessd/spdk_bdev library
+all: replay $(BUILD)/bin/cachessd_tgt $(BUILD)/lib/cachessd/spdk_bdev library
 
-replay: $(BUILD)/bin/cachessd
+replay: $(BUILD)/bin/cachessd $(BUILD)/lib/cachessd/python.so $(BUILD)/lib/cachessd/python.h
 
 library: $(BUILD)/lib/libcachessd.so
 
-# With what `cachessd report` needs, and `cachessd sweep --scheduler`.
+# With what `cachessd report` and policies in Python need, and `cachessd sweep --scheduler`.
 lab: replay $(BUILD)/packages/lab
 dask: lab $(BUILD)/packages/dask
 
@@ -109,8 +109,8 @@ $(BUILD)/bin/cachessd_tgt: $(call objects,$(TGT_SRCS) $(LIB_SRCS))
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(EXPORTS) $^ $(SPDK_LIBS) $(CLI_LIBS) $(LIB_LIBS) -o $@
 
-# The shared library is made of the same objects that the programs link statically.
-$(call objects,$(LIB_SRCS)): private EXTRA = -fPIC -fno-semantic-interposition
+# The shared objects are made of the same objects that the programs link statically.
+$(call objects,$(LIB_SRCS) $(CLI_SRCS)): private EXTRA = -fPIC -fno-semantic-interposition
 
 $(BUILD)/lib/$(SONAME): $(call objects,$(LIB_SRCS)) lib/libcachessd.map
 	$(call say,LINK,$@)
@@ -119,6 +119,25 @@ $(BUILD)/lib/$(SONAME): $(call objects,$(LIB_SRCS)) lib/libcachessd.map
 
 $(BUILD)/lib/libcachessd.so: $(BUILD)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@
+
+# The CLI and the library, for Python to load; and their declarations, as cffi reads them: without
+# the system's, inline functions, attributes, or any macro but a plain number. Neither needs Python.
+$(BUILD)/lib/cachessd/python.so: $(call objects,$(CLI_SRCS) $(LIB_SRCS)) lib/libcachessd.map
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-Bsymbolic-functions,-z,defs \
+		-Wl,--version-script=lib/libcachessd.map $(filter %.o,$^) $(CLI_LIBS) $(LIB_LIBS) -o $@
+
+$(BUILD)/lib/cachessd/python.h: app/cachessd/common/host.h $(wildcard lib/include/cachessd/*.h) Makefile
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(LANGUAGE) -E -dD -fno-pic '-D__attribute__(x)=' $< -o $@.i
+	$(Q)awk '/^# [0-9]/ { ours = $$3 ~ /^"(lib|app)\//; next } \
+		/^static inline/, /^}/ { next } \
+		ours && NF && (!/^#/ || /^#define [A-Z_]+ (0x)?[0-9]+$$/)' $@.i > $@ && rm $@.i
+
+# For setup.py, which may install nothing.
+.PHONY: system-libraries
+system-libraries:
+	@echo $(CLI_LIBS) $(LIB_LIBS)
 
 # The bdev as one object, for other SPDK applications. Its inner names could collide with theirs.
 .PHONY: bdev

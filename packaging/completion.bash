@@ -44,7 +44,7 @@ _cachessd() {
 		;;
 	--preset) _cachessd_offer "$(_cachessd_names "$program" presets)" ;;
 	--set) _cachessd_option "$program" ;;
-	--plugin) _filedir so ;;
+	--plugin) _filedir '@(so|py)' ;;
 	*)
 		if [[ $takes == DIR ]]; then
 			_filedir -d

@@ -6,7 +6,7 @@
 #include "common/device_flags.h"
 
 #define LIST_HELP(what)                                                                            \
-	"[--plugin FILE.so]... [--json]\n\nList the " what ", with those of any plug-ins. "        \
+	"[--plugin FILE]... [--json]\n\nList the " what ", with those of any plug-ins. "           \
 	"--json gives an array of objects.\n"
 
 static struct json_object *
@@ -214,8 +214,11 @@ const struct cli_command g_presets_command = {
 	"presets", "list the named drives",
 	"[--json]\n\nList the named drives. --json gives an array of objects.\n", run_presets};
 const struct cli_command g_schemes_command = {"schemes", "list the named combinations of policies",
-					      LIST_HELP("schemes"), run_schemes};
+					      LIST_HELP("schemes"), run_schemes,
+					      .python_plugins = true};
 const struct cli_command g_policies_command = {"policies", "list the policies",
-					       LIST_HELP("policies"), run_policies};
+					       LIST_HELP("policies"), run_policies,
+					       .python_plugins = true};
 const struct cli_command g_options_command = {"options", "list the options, with their defaults",
-					      LIST_HELP("options"), run_options};
+					      LIST_HELP("options"), run_options,
+					      .python_plugins = true};

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "common/cli.h"
+#include "common/host.h"
+#include "common/python.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -43,6 +44,9 @@ run_command(const struct cli_command *command, int argc, char **argv, bool help)
 	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
 		help |= is_help(argv[i]);
 	}
+	if (command->python_plugins) {
+		python_allow_plugins(argc, argv);
+	}
 	if (!help) {
 		return command->run(argc, argv);
 	}
@@ -78,14 +82,23 @@ dispatch(int argc, char **argv)
 }
 
 int
-main(int argc, char **argv)
+cachessd_cli_run(const struct cli_host *host, int argc, char **argv)
 {
+	const struct cli_host *outer = cli_set_host(host);
 	int status;
 
-	signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` only fails */
-	status = dispatch(argc - 1, argv + 1);
+	optind = 0;
+	status = dispatch(argc, argv);
 	if (fflush(stdout) != 0 && status == 0) {
-		return cli_fail(EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
+		status = cli_fail(EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
 	}
+	cli_set_host(outer);
 	return status;
+}
+
+int
+main(int argc, char **argv)
+{
+	signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` only fails */
+	return cachessd_cli_run(NULL, argc - 1, argv + 1);
 }

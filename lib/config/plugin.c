@@ -62,16 +62,35 @@ copy_policy(const struct cachessd_policy_entry *entry, struct cachessd_policy *p
 	return 0;
 }
 
-/* Each policy joins the catalogue once it has passed, so the next is checked against it too. */
-static int
-add_table(struct cachessd_config *config, const char *path, struct cachessd_policy_table table,
-	  struct cachessd_error *error)
+static bool
+is_loaded(const struct cachessd_config *config, const char *path)
 {
-	size_t count = table.end - table.first;
-	struct config_plugin *plugin =
-		calloc(1, sizeof(*plugin) + count * sizeof(plugin->policies[0]));
+	for (uint32_t i = 0; i < config->plugin_count; i++) {
+		if (strcmp(config->plugins[i]->path, path) == 0) {
+			return true;
+		}
+	}
+	return false;
+}
 
-	if (plugin == NULL || (plugin->path = strdup(path)) == NULL) {
+/* Each policy joins the catalogue once it has passed, so the next is checked against it too. */
+int
+cachessd_config_add_policies(struct cachessd_config *config, const char *name,
+			     const struct cachessd_policy_table *table,
+			     struct cachessd_error *error)
+{
+	size_t count = table->end - table->first;
+	struct config_plugin *plugin;
+
+	if (is_loaded(config, name)) {
+		return 0;
+	}
+	if (config->plugin_count == CONFIG_MAX_PLUGINS) {
+		return CACHESSD_FAIL(error, -EINVAL, "too many; load at most %d",
+				     CONFIG_MAX_PLUGINS);
+	}
+	plugin = calloc(1, sizeof(*plugin) + count * sizeof(plugin->policies[0]));
+	if (plugin == NULL || (plugin->path = strdup(name)) == NULL) {
 		free(plugin);
 		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
 	}
@@ -80,7 +99,7 @@ add_table(struct cachessd_config *config, const char *path, struct cachessd_poli
 	for (; plugin->count < count; plugin->count++) {
 		struct cachessd_policy *policy = &plugin->policies[plugin->count];
 
-		if (copy_policy(&table.first[plugin->count], policy, error) != 0 ||
+		if (copy_policy(&table->first[plugin->count], policy, error) != 0 ||
 		    plugin_check_policy(config, policy, error) != 0) {
 			config_drop_plugin(config);
 			return -EINVAL;
@@ -105,6 +124,14 @@ make_symbols_global(void)
 	}
 }
 
+bool
+cachessd_plugin_is_python(const char *path)
+{
+	const char *suffix = strrchr(path, '.');
+
+	return suffix != NULL && strcasecmp(suffix, ".py") == 0;
+}
+
 static int
 load(struct cachessd_config *config, const char *path, struct cachessd_error *error)
 {
@@ -112,14 +139,10 @@ load(struct cachessd_config *config, const char *path, struct cachessd_error *er
 	void *handle;
 	int rc;
 
-	for (uint32_t i = 0; i < config->plugin_count; i++) {
-		if (strcmp(config->plugins[i]->path, path) == 0) {
-			return 0;
-		}
-	}
-	if (config->plugin_count == CONFIG_MAX_PLUGINS) {
-		return CACHESSD_FAIL(error, -EINVAL, "too many; load at most %d",
-				     CONFIG_MAX_PLUGINS);
+	if (cachessd_plugin_is_python(path)) {
+		return CACHESSD_FAIL(
+			error, -EINVAL,
+			"a policy in Python runs in replay only, since a served drive cannot wait for an interpreter between its microsecond deadlines; use `cachessd replay`, or write it in C");
 	}
 	make_symbols_global();
 	handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -133,7 +156,9 @@ load(struct cachessd_config *config, const char *path, struct cachessd_error *er
 			error, -EINVAL,
 			"it has no policies; use CACHESSD_POLICY_REGISTER() and cc -shared -fPIC");
 	} else {
-		rc = add_table(config, path, get_table(), error);
+		const struct cachessd_policy_table table = get_table();
+
+		rc = cachessd_config_add_policies(config, path, &table, error);
 	}
 	if (rc != 0) {
 		dlclose(handle);

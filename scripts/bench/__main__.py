@@ -8,7 +8,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterator
 
-from . import fio, hop, idle, live, replay, schemes, soak, sweep
+from . import fio, hop, idle, live, python, replay, schemes, soak, sweep
 from .report import Row, print_header, print_row
 
 CASES: dict[str, Callable[[int], Iterator[Row]]] = {
@@ -17,6 +17,7 @@ CASES: dict[str, Callable[[int], Iterator[Row]]] = {
     **hop.CASES,
     **idle.CASES,
     **replay.CASES,
+    **python.CASES,
     **schemes.CASES,
     **sweep.CASES,
 }

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What `cachessd sweep`, `report` and `reproduce` run. It must parse under any Python 3."""
+"""What the cachessd command runs when it needs Python. It must parse under any Python 3."""
 
 import os
 import sys

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 import textwrap
 from pathlib import Path
 
@@ -26,9 +27,8 @@ def examples(text):
         if language not in ("sh", "python") or re.fullmatch("not run: .+", marker):
             continue
         if language == "python":
-            body = (
-                f"PYTHONPATH=scripts/python CACHESSD_CACHE=cache python3 -c {shlex.quote(body)}\n"
-            )
+            python = shlex.join([sys.executable, "-c", body])
+            body = f"PYTHONPATH=scripts/python CACHESSD_CACHE=cache {python}\n"
         assert marker in ("", "with a drive"), f"unknown marker: {marker}"
         body = "cachessd serve\n" * bool(marker) + textwrap.dedent(body).replace("\\\n", "")
         body = SERVE.sub(lambda m: f"in_{'back' if m[2] else 'fore'}ground {m[1]}", body)

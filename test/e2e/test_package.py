@@ -108,6 +108,9 @@ def test_it_works_alone(built, place):
     replayed = json.loads(product.run("cachessd", "replay", trace, *policy, "--json"))
     assert replayed["config"]["buffer.admit"] == "runs" and replayed["host"]["writes"] > 0
 
+    python = [f"--plugin={product.examples}/python/policies.py", "--scheme=py-runs", "--json"]
+    assert json.loads(product.run("cachessd", "replay", trace, *python))["nand"] == replayed["nand"]
+
     product.run("cachessd", "sweep", trace, *policy, "--scheme=arc")
     ours, _ = rows("sweep-results/results.csv")
     assert float(ours["latency_us.all.mean"]) == replayed["latency_us"]["all"]["mean"]
@@ -197,7 +200,8 @@ def test_the_unit_and_the_notices_fit_the_install(built):
 
 def test_the_package_names_what_it_needs(built):
     needs = run("dpkg-deb", "--field", built / "cachessd.deb", "Depends").stdout.strip()
-    for name in ("libjson-c", "liburing", "libarchive", "openssl", "fio", "python3-matplotlib"):
+    python = ("python3-matplotlib", "python3-cffi")
+    for name in ("libjson-c", "liburing", "libarchive", "openssl", "fio", *python):
         assert name in needs
     run("dpkg-checkbuilddeps", "-I", "-d", needs, "/dev/null")
     assert run("dpkg-deb", "--info", built / "cachessd.deb", "shlibs").stdout.startswith(

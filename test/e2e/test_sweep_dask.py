@@ -86,6 +86,10 @@ def test_a_cluster_gives_the_same_results_and_survives_trouble(cluster):
     assert sent == set(there[0]["sha256"].values()) and there[-1]["sha256"][shared] not in sent
     assert all(run["cached"] for run in sweep(*grid))
 
+    python = [f"--plugin={ROOT}/examples/python/policies.py", "--schemes=lru,py-lru", "--limit=500"]
+    in_c, in_python = cluster.sweep(shared, *python, *QUICK, "--out=python")
+    assert in_python["results"]["buffer"] == in_c["results"]["buffer"]
+
     trouble_plugin("private/trouble.so", edition=2)
     few = [shared, *plugin, *QUICK]
     fine, crashed = cluster.sweep(*few, "--set=trouble.kind=none,crash", status=1)

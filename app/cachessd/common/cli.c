@@ -2,10 +2,23 @@
 
 #include "cli.h"
 
+#include "host.h"
+
 #include <errno.h>
 #include <libgen.h>
 #include <stdarg.h>
 #include <time.h>
+
+const struct cli_host *g_cli_host;
+
+const struct cli_host *
+cli_set_host(const struct cli_host *host)
+{
+	const struct cli_host *outer = g_cli_host;
+
+	g_cli_host = host;
+	return outer;
+}
 
 void
 cli_say(const char *kind, const char *format, ...)
@@ -18,7 +31,11 @@ cli_say(const char *kind, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	cachessd_error_set(&line, "%s", text); /* which keeps it to one line */
-	fprintf(stderr, "cachessd: %s: %s\n", kind, line.message);
+	if (g_cli_host != NULL && g_cli_host->say != NULL) {
+		g_cli_host->say(kind, line.message);
+	} else {
+		fprintf(stderr, "cachessd: %s: %s\n", kind, line.message);
+	}
 }
 
 int
@@ -110,9 +127,15 @@ cli_installed_path(const char *relative)
 void
 cli_print_json(struct json_object *value)
 {
-	puts(json_object_to_json_string_ext(value, JSON_C_TO_STRING_PRETTY |
-							   JSON_C_TO_STRING_SPACED |
-							   JSON_C_TO_STRING_NOSLASHESCAPE));
+	const char *text = json_object_to_json_string_ext(
+		value,
+		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
+
+	if (g_cli_host != NULL && g_cli_host->print_json != NULL) {
+		g_cli_host->print_json(text);
+	} else {
+		puts(text);
+	}
 }
 
 struct json_object *

@@ -23,7 +23,12 @@ struct cli_command {
 	const char *summary;
 	const char *help;		   /* what follows "usage: cachessd NAME " */
 	int (*run)(int argc, char **argv); /* argv[0] is its name; returns the exit status */
+	bool python_plugins;		   /* it takes policies that are written in Python */
 };
+
+/* NULL unless this runs inside Python; see host.h. The call returns the host that it replaces. */
+extern const struct cli_host *g_cli_host;
+const struct cli_host *cli_set_host(const struct cli_host *host);
 
 /* Print an error, and evaluate to `status`. */
 #define cli_fail(status, ...) (cli_say("error", __VA_ARGS__), (status))

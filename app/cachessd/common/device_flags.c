@@ -3,6 +3,7 @@
 #include "device_flags.h"
 
 #include "config_file.h"
+#include "python.h"
 
 bool
 device_flags_take(struct device_flags *flags, int flag, const char *value)
@@ -28,8 +29,7 @@ apply(struct cachessd_config *config, enum device_flag flag, const char *value)
 	case DEVICE_FLAG_CONFIG:
 		return config_file_read(value, config);
 	case DEVICE_FLAG_PLUGIN:
-		rc = cachessd_config_load_plugin(config, value, &error);
-		break;
+		return python_load_plugin(config, value);
 	case DEVICE_FLAG_PRESET:
 		rc = cachessd_config_use_preset(config, value, &error);
 		break;

@@ -30,7 +30,7 @@ enum device_flag {
 	"  --preset NAME      a named drive; see `cachessd presets`\n"                             \
 	"  --config FILE.ini  options from a file\n"                                               \
 	"  --scheme NAME      a named combination of policies; see `cachessd schemes`\n"           \
-	"  --plugin FILE.so   more policies; may be repeated\n"                                    \
+	"  --plugin FILE      more policies, in a .so or a .py file; may be repeated\n"            \
 	"  --set KEY=VALUE    one option; may be repeated; see `cachessd options`\n"
 
 #define DEVICE_MAX_FLAGS 512

@@ -7,13 +7,16 @@
 
 #include "cachessd/replay.h"
 
-/* Zero it first. */
 struct progress_bar {
 	uint64_t drawn_ns; /* by the wall clock; 0 while it is not shown */
+	bool wanted;
 };
 
-/* Draw it, unless that was done a moment ago. */
-void progress_bar_draw(struct progress_bar *bar, const struct cachessd_progress *progress);
+/* Returns whether anyone wants to hear of progress: a terminal, or a host that may stop the run. */
+bool progress_bar_start(struct progress_bar *bar);
+
+/* A replay's `progress` callback. It draws the bar, unless that was done a moment ago. */
+bool progress_bar_update(void *bar, const struct cachessd_progress *progress);
 
 /* Take it away, before anything else is printed. */
 void progress_bar_clear(struct progress_bar *bar);

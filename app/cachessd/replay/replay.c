@@ -191,13 +191,6 @@ print_warning(void *bar, const char *text)
 	cli_say("warning", "%s", text);
 }
 
-static bool
-show_progress(void *bar, const struct cachessd_progress *progress)
-{
-	progress_bar_draw(bar, progress);
-	return true;
-}
-
 static int
 open_replay(struct command *command, const struct cachessd_config *config)
 {
@@ -209,7 +202,7 @@ open_replay(struct command *command, const struct cachessd_config *config)
 	options->fit = input->fit;
 	options->notice = print_notice;
 	options->warning = print_warning;
-	options->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+	options->progress = progress_bar_start(&command->bar) ? progress_bar_update : NULL;
 	options->arg = &command->bar;
 	rc = cachessd_replay_create(config, options, &command->replay, &error);
 	if (rc == 0) {
@@ -362,4 +355,4 @@ const struct cli_command g_replay_command = {
 	"  --timeline FILE    that, and write dies, channels and requests as JSON for Perfetto\n"
 	"  --timeline-from T  begin it at this time, such as 1.5s\n"
 	"  --timeline-for T   end it after this long, such as 20ms\n\n" DEVICE_HELP "\n" TRACE_HELP,
-	run_replay};
+	run_replay, .python_plugins = true};

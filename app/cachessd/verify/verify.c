@@ -251,7 +251,7 @@ run_verify(int argc, char **argv)
 
 const struct cli_command g_verify_command = {
 	"verify", "run the property tests on a plug-in or a scheme",
-	"[--plugin FILE.so]... [--scheme NAME] [--set KEY=VALUE]... [OPTIONS]\n\n"
+	"[--plugin FILE]... [--scheme NAME] [--set KEY=VALUE]... [OPTIONS]\n\n"
 	"Run policies on small random drives under random requests, and check that no hook crashes,\n"
 	"no read is stale, nothing is stuck, and results do not depend on polling. With a plug-in\n"
 	"and no scheme, test each of its policies and schemes, also beside every other policy.\n"
@@ -259,4 +259,4 @@ const struct cli_command g_verify_command = {
 	"  --seeds N          how many drives (100)\n"
 	"  --seed N           only this one, as a failure names it\n"
 	"  --timeout T        the CPU time after which a plug-in's hook counts as hung (10s)\n",
-	run_verify};
+	run_verify, .python_plugins = true};

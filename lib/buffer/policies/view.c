@@ -176,6 +176,12 @@ cachessd_charge(const struct cachessd_view *view, uint64_t time_ns)
 	}
 }
 
+void
+cachessd_fail(const struct cachessd_view *view, const char *reason)
+{
+	failure_note(buffer_of(view)->failure, "policy %s: %s", policy_of(view)->ops.name, reason);
+}
+
 static bool
 may(const struct cachessd_view *view, unsigned what, const char *call)
 {

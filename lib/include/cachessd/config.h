@@ -57,6 +57,10 @@ int cachessd_config_assign_all(struct cachessd_config *config, enum cachessd_lay
 int cachessd_config_load_plugin(struct cachessd_config *config, const char *path,
 				struct cachessd_error *error);
 
+/* Whether the name ends in ".py". The call above refuses such a file: the Python package loads it.
+ */
+bool cachessd_plugin_is_python(const char *path);
+
 int cachessd_config_use_preset(struct cachessd_config *config, const char *name,
 			       struct cachessd_error *error);
 int cachessd_config_use_scheme(struct cachessd_config *config, const char *name,

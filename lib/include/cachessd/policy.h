@@ -285,6 +285,9 @@ void cachessd_set_timer(const struct cachessd_view *view, uint64_t delay_ns);
 /* Spend firmware time. It delays the request at hand, and later ones wait until it is over. */
 void cachessd_charge(const struct cachessd_view *view, uint64_t time_ns);
 
+/* Give up: the device reports a failure with this reason, which ends a replay. */
+void cachessd_fail(const struct cachessd_view *view, const char *reason);
+
 /*
  * Acting. These work in `request`, `timer`, `die_idle` and `predict`; evicting and cleaning
  * also work in `miss` and `evict`. Anywhere else, or given a slot that is not in use, they do
@@ -318,6 +321,14 @@ struct cachessd_policy_table {
 	const struct cachessd_policy_entry *first;
 	const struct cachessd_policy_entry *end;
 };
+
+/*
+ * As cachessd_config_load_plugin(), for policies that the program has made itself. `name` stands
+ * for the path. What they point to must outlive `config`, its copies and their devices.
+ */
+int cachessd_config_add_policies(struct cachessd_config *config, const char *name,
+				 const struct cachessd_policy_table *table,
+				 struct cachessd_error *error);
 
 extern const struct cachessd_policy_entry __start_cachessd_policies[]
 	__attribute__((visibility("hidden")));

@@ -8,6 +8,7 @@ import sys
 
 from .console import EXIT_FAILURE, LabError, notice, say
 from .engine import Interrupted
+from .places import NO_CFFI, need
 
 
 def _run(command: str, arguments: list[str]) -> int:
@@ -17,7 +18,19 @@ def _run(command: str, arguments: list[str]) -> int:
     return status
 
 
+def _host(argv: list[str]) -> int:
+    """A command of the CLI's own has met a plug-in in Python, and starts again in here."""
+    try:
+        need("cffi", NO_CFFI)
+        return int(importlib.import_module("cachessd._host").main(argv))
+    except LabError as error:
+        say("error", str(error))
+        return error.status
+
+
 def main(argv: list[str]) -> int:
+    if argv[0] == "--host":
+        return _host(argv[1:])
     ending = signal.SIGINT
 
     def end(number: int, frame: object) -> None:

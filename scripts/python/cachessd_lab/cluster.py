@@ -6,9 +6,11 @@ task again; so one that joins late, or restarts, is no special case.
 """
 
 import logging
+import tempfile
 import threading
 import uuid
 import warnings
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,20 @@ from .console import EXIT_FAILURE, LabError, notice
 CONNECT_S = 10
 CHUNK_BYTES = 8 << 20
 TRIES = 5  # of one run, when workers leave while it is sent to them
+
+
+def _pack_kit(program: Path, path: Path) -> remote.Word:
+    """All that a plug-in in Python needs of ours, laid out as it is when installed."""
+    top, packages = program.parents[1], Path(__file__).parents[1]
+    lab = "share/cachessd/lab"
+    built = ("bin/cachessd", "lib/cachessd/python.so", "lib/cachessd/python.h", f"{lab}/main.py")
+    files = {name: top / name for name in built}
+    for package in ("cachessd", "cachessd_lab"):
+        files |= {f"{lab}/{package}/{f.name}": f for f in sorted(packages.glob(f"{package}/*.py"))}
+    with zipfile.ZipFile(path, "w") as kit:
+        for name, file in files.items():  # undated, so that a worker knows it the next time
+            kit.writestr(zipfile.ZipInfo(name), file.read_bytes())
+    return str(path), worker.sha256(path), False
 
 
 class Cluster:
@@ -46,6 +62,8 @@ class Cluster:
         self.futures: dict[str, Any] = {}  # Dask drops a task that nobody holds
         self.sending: dict[tuple[str, str], threading.Lock] = {}
         self.closed = False
+        self.scratch = tempfile.TemporaryDirectory(prefix="cachessd-")
+        self.kit: remote.Word | None = None
         if not self.client.nthreads():
             notice(f"waiting for workers; start some with `dask worker {address}`")
 
@@ -56,6 +74,9 @@ class Cluster:
             return str(word), job.files[word].digest, word in job.traces
 
         words = [wire(word) for word in (job.program, *job.arguments)]
+        if any(worker.is_python(file) for file in job.files if file not in job.traces):
+            self.kit = self.kit or _pack_kit(job.program, Path(self.scratch.name, "cachessd.zip"))
+            words[0] = self.kit
         # In a closure, Dask leaves the arguments as they are.
         window, timeout_s, run = job.window, job.timeout_s, remote.run
         future = self.client.submit(
@@ -118,3 +139,4 @@ class Cluster:
         self.closed = True
         self.handler.shutdown(wait=False, cancel_futures=True)
         self.client.close()
+        self.scratch.cleanup()

@@ -11,13 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from .console import EXIT_FAILURE, LabError
+from .worker import environment
 
 _LAB = Path(__file__).resolve().parents[1]
+NO_CFFI = (
+    "a policy in Python needs cffi; `apt install python3-cffi`, or `pip install cffi`, "
+    "or `make lab` in the checkout"
+)
 
 
 def binary() -> Path:
-    """The cachessd that started us; or else the one beside this package, or on the PATH."""
-    beside = [_LAB / "../../build/bin/cachessd", _LAB / "../../../bin/cachessd"]
+    """The cachessd that started us; or else pip's, the checkout's, the installed or the PATH's."""
+    folders = ("cachessd/_built", "../../build", "../../..")
+    beside = [_LAB / folder / "bin/cachessd" for folder in folders]
     for path in (os.environ.get("CACHESSD_BINARY"), *beside, shutil.which("cachessd")):
         if path and os.path.isfile(path):
             return Path(path).resolve()
@@ -46,6 +52,7 @@ def query(*words: str | Path) -> Any:
         capture_output=True,
         text=True,
         errors="replace",
+        env=environment(),
     )
     if done.returncode != 0:
         lines = done.stderr.splitlines() or [f"`cachessd {words[0]}` died"]

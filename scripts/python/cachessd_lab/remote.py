@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """What runs on a Dask worker. It arrives there by value, with worker.py."""
 
+import contextlib
 import os
+import shutil
 import subprocess
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -62,6 +65,24 @@ def _find(host: Any, path: str, digest: str, shared: bool) -> str | None:
     return path if shared and _holds(host, Path(path), digest) else None
 
 
+def _unpacked(kit: str) -> str:
+    """The cachessd in a kit. Of the threads that unpack it at once, the first to finish wins."""
+    tree = Path(f"{kit}.tree")
+    if not tree.exists():
+        with tempfile.TemporaryDirectory(dir=tree.parent) as scratch, contextlib.suppress(OSError):
+            shutil.unpack_archive(kit, f"{scratch}/tree", "zip")
+            Path(scratch, "tree/bin/cachessd").chmod(0o700)
+            Path(scratch, "tree").rename(tree)
+    return str(tree / "bin/cachessd")
+
+
+def _as_python(copy: str) -> str:
+    """cachessd tells a plug-in's language by its name."""
+    with contextlib.suppress(FileExistsError):
+        os.link(copy, f"{copy}.py")
+    return f"{copy}.py"
+
+
 def _end_with_task(host: Any, key: str, process: "subprocess.Popen[bytes]") -> None:
     """Dask cannot stop a thread, so after the client's Ctrl-C the replay would run on."""
     while process.poll() is None:
@@ -77,6 +98,12 @@ def run(words: list[Word], window: str | None, timeout_s: float | None) -> worke
     found = {word: _find(host, *word) for word in words if not isinstance(word, str)}
     if missing := [word[:2] for word, path in found.items() if path is None]:
         return {"missing": missing, "worker": host.address}
+
+    for word, path in found.items():
+        if word == words[0] and word[0].endswith(".zip"):
+            found[word] = _unpacked(str(path))
+        elif not word[2] and worker.is_python(word[0]):
+            found[word] = _as_python(str(path))
 
     def started(process: "subprocess.Popen[bytes]") -> None:
         threading.Thread(target=_end_with_task, args=(host, key, process), daemon=True).start()

@@ -29,8 +29,9 @@ from .grid import (
     with_kinds,
 )
 from .outcome import Outcome
-from .places import need, query
+from .places import NO_CFFI, need, query
 from .runs import Result, Run
+from .worker import is_python
 
 DESCRIPTION = """\
 Replay every trace under every scheme, at every combination of the values given, on all cores.
@@ -84,7 +85,7 @@ def parser() -> Parser:
         metavar="KEY=LIST",
         help="an option's value, or several to vary; if each is itself a list, put ; between them",
     )
-    many("--plugin", metavar="FILE.so", help="more policies and schemes; may be repeated")
+    many("--plugin", metavar="FILE", help="more policies and schemes; may be repeated")
     add("--seeds", metavar="N", help="repeat each run with seeds 1 to N, or with a list of seeds")
     add("--baseline", metavar="SCHEME", help="what a report divides by; the first by default")
     add("--title", metavar="TEXT", help="the report's heading")
@@ -216,6 +217,8 @@ def main(argv: list[str]) -> int:
     if args.scheduler is not None and not args.dry_run:
         need("distributed", NO_DASK)
     grid, file, text = _read_grid(args.inputs)
+    if any(map(is_python, [*grid.plugins, *args.plugin])):
+        need("cffi", NO_CFFI)
     runs = plan(grid, args)
     if args.dry_run:
         print(*map(saved.command, runs), sep="\n")

@@ -7,6 +7,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -24,6 +25,15 @@ def signature(path: str | os.PathLike[str]) -> str:
     """Any write changes this, even one that puts the size and the modification time back."""
     s = os.stat(path)
     return f"{s.st_dev}-{s.st_ino}-{s.st_size}-{s.st_mtime_ns}-{s.st_ctime_ns}"
+
+
+def is_python(plugin: str | os.PathLike[str]) -> bool:
+    return os.fspath(plugin).lower().endswith(".py")
+
+
+def environment() -> dict[str, str]:
+    """For cachessd. A plug-in in Python then runs under this interpreter, with its packages."""
+    return os.environ | {"CACHESSD_PYTHON": os.environ.get("CACHESSD_PYTHON") or sys.executable}
 
 
 def failure(error: str, status: int = 1) -> Outcome:
@@ -63,7 +73,7 @@ def replay(
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                env=os.environ | {"CACHESSD_END_WITH_PARENT": "1"},
+                env=environment() | {"CACHESSD_END_WITH_PARENT": "1"},
                 pass_fds=[] if series is None else [series.fileno()],
             )
         except (OSError, ValueError) as error:
