@@ -52,6 +52,7 @@ MAY_USE = {
         [*BASE, *public("trace")],
     ),
     "lib/replay": [*BASE, PUBLIC],
+    "lib/replay/jobs": [*BASE, PUBLIC, "lib/replay/player.h"],
     "bdev_cachessd": [PUBLIC, "SPDK"],
     "app/cachessd_tgt": [PUBLIC, "SPDK", "bdev_cachessd"],
     "app/fio_shim": ["SPDK"],

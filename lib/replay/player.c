@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -168,7 +169,7 @@ run_step(struct run *run, uint64_t limit_ns)
 				     run->in_flight);
 	}
 	if (unlikely(run->series != NULL)) {
-		close_windows_before(run, next_ns);
+		close_windows_before(run, MIN(next_ns, limit_ns));
 		limit_ns = MIN(limit_ns, series_window_end(run->series) - 1);
 	}
 	cachessd_device_wait(run->device, limit_ns);
@@ -297,6 +298,22 @@ run_finish(struct run *run)
 	run->player->backlog_share =
 		run->latency_ns[true] / MAX(run->latency_ns[false] + run->latency_ns[true], 1);
 	return rc != 0 ? rc : run_check(run);
+}
+
+void
+player_tell(const struct player *player, cachessd_notice_fn listener, const char *format, ...)
+{
+	struct cachessd_error line;
+	char text[sizeof(line.message)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	cachessd_error_set(&line, "%s", text); /* which keeps it to one line */
+	if (listener != NULL) {
+		listener(player->options.arg, line.message);
+	}
 }
 
 void

@@ -2,7 +2,7 @@
 
 /*
  * Drives a device in virtual time: submits requests, reaps and logs them, and moves the clock.
- * A feed, such as trace_feed.c, decides which request comes when.
+ * A feed, trace_feed.c or job_feed.c, decides which request comes when.
  */
 
 #ifndef REPLAY_PLAYER_H
@@ -25,7 +25,7 @@ struct timeline_log {
 struct player {
 	struct cachessd_replay_options options; /* checked, and with a `speed` */
 	struct cachessd_device *device;
-	struct cachessd_trace *trace;	/* fitted to the device */
+	struct cachessd_trace *trace;	/* fitted to the device; or NULL, for jobs */
 	struct cachessd_labels *labels; /* or NULL */
 	bool keep_config;		/* pass over a recording's option changes */
 	enum cachessd_layer layer;	/* of those changes */
@@ -125,6 +125,10 @@ int run_report_progress(const struct run *run, double share);
 
 /* Drain if that is wanted, and end the logs. */
 int run_finish(struct run *run);
+
+/* `listener` is the options' `notice` or their `warning`. */
+void player_tell(const struct player *player, cachessd_notice_fn listener, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
 
 /* Call it after each run, once the device, which may still hold requests, is gone. */
 void player_free(struct player *player);

@@ -6,6 +6,7 @@
 
 #include "base/util.h"
 #include "cachessd/streams.h"
+#include "replay/job_feed.h"
 #include "replay/series.h"
 #include "replay/slowdown.h"
 #include "replay/tenants.h"
@@ -13,34 +14,17 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct cachessd_replay {
 	struct cachessd_config *config;
 	struct player player;
+	struct plan *plan; /* of its jobs; or NULL */
 	bool wants_slowdown;
 	struct slowdown slowdown;
 	bool spent; /* it has run, or its trace will not do */
 };
-
-/* `listener` is the options' `notice` or their `warning`. */
-static void __attribute__((format(printf, 3, 4)))
-tell(const struct player *player, cachessd_notice_fn listener, const char *format, ...)
-{
-	struct cachessd_error line;
-	char text[sizeof(line.message)];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	cachessd_error_set(&line, "%s", text); /* which keeps it to one line */
-	if (listener != NULL) {
-		listener(player->options.arg, line.message);
-	}
-}
 
 static int
 check_options(const struct cachessd_replay_options *options, struct cachessd_error *error)
@@ -105,6 +89,7 @@ cachessd_replay_destroy(struct cachessd_replay *replay)
 	free(replay->player.series);
 	cachessd_labels_destroy(replay->player.labels);
 	cachessd_trace_close(replay->player.trace);
+	plan_destroy(replay->plan);
 	cachessd_config_destroy(replay->config);
 	free(replay);
 }
@@ -151,9 +136,10 @@ pace_untimed_trace(struct player *player, struct cachessd_error *error)
 				     "--warmup: the trace has no times; give a share such as 20%%");
 	}
 	if (options->depth == 0) {
-		tell(player, options->notice,
-		     "the trace has no times, so it runs closed loop with one request in flight; "
-		     "--qd changes that");
+		player_tell(
+			player, options->notice,
+			"the trace has no times, so it runs closed loop with one request in flight; "
+			"--qd changes that");
 		options->depth = 1;
 		options->think = true; /* fio's waits */
 	}
@@ -193,8 +179,9 @@ take_recorded_config(struct cachessd_replay *replay, struct cachessd_error *erro
 								       : CACHESSD_LAYER_PRESET;
 	player->keep_config = cachessd_config_preset(replay->config) != NULL;
 	if (player->keep_config && info->header_count > 0) {
-		tell(player, player->options.notice,
-		     "%s: the preset replaces the recorded drive and its changes", info->name);
+		player_tell(player, player->options.notice,
+			    "%s: the preset replaces the recorded drive and its changes",
+			    info->name);
 		return 0;
 	}
 	for (size_t i = 0; i < info->header_count; i++) {
@@ -228,7 +215,7 @@ cachessd_replay_open_trace(struct cachessd_replay *replay, const char *const *pa
 		given != NULL ? *given : (struct cachessd_trace_options){0};
 	int rc;
 
-	if (player->trace != NULL) {
+	if (player->trace != NULL || replay->plan != NULL) {
 		return CACHESSD_FAIL(error, -EINVAL,
 				     "the replay has its trace; name all files in one call");
 	}
@@ -254,6 +241,36 @@ cachessd_replay_open_trace(struct cachessd_replay *replay, const char *const *pa
 	if (rc == 0) {
 		rc = take_recorded_config(replay, error);
 	}
+	replay->spent = rc != 0;
+	return rc;
+}
+
+int
+cachessd_replay_open_jobs(struct cachessd_replay *replay, const struct cachessd_jobs *jobs,
+			  struct cachessd_error *error)
+{
+	const struct cachessd_replay_options *options = &replay->player.options;
+	int rc;
+
+	if (replay->player.trace != NULL || replay->plan != NULL) {
+		return CACHESSD_FAIL(error, -EINVAL,
+				     "the replay has its input; give all jobs in one call");
+	}
+	if (options->depth > 0 || options->speed != CACHESSD_UNITS_ONE) {
+		return CACHESSD_FAIL(error, -EINVAL,
+				     "--qd, --think and --speed are for traces; give the job an "
+				     "iodepth, a thinktime or a rate, as with --set job.iodepth=8");
+	}
+	if (replay->player.loop != CACHESSD_LOOP_AUTO) {
+		return CACHESSD_FAIL(
+			error, -EINVAL,
+			"--loop is for traces, since each job has a loop of its own; drop it");
+	}
+	if (warmup_is_wanted(&options->warmup)) {
+		return CACHESSD_FAIL(error, -EINVAL,
+				     "--warmup is for traces; give the job a ramp_time");
+	}
+	rc = plan_create(jobs, &replay->plan, error);
 	replay->spent = rc != 0;
 	return rc;
 }
@@ -315,6 +332,10 @@ play(struct cachessd_replay *replay, struct cachessd_error *error)
 	if (rc != 0) {
 		return rc;
 	}
+	if (replay->plan != NULL) {
+		rc = plan_place(replay->plan, player, error);
+		return rc != 0 ? rc : job_feed_play(player, replay->plan, error);
+	}
 	if (player->options.fit != CACHESSD_FIT_AUTO || player->latencies != NULL ||
 	    player->series != NULL || player->timeline.file != NULL ||
 	    cachessd_device_needs_labels(player->device)) {
@@ -333,8 +354,13 @@ play(struct cachessd_replay *replay, struct cachessd_error *error)
 }
 
 static int
-play_alone(void *replay, struct player *player, struct cachessd_error *error)
+play_alone(void *arg, struct player *player, struct cachessd_error *error)
 {
+	struct cachessd_replay *replay = arg;
+
+	if (replay->plan != NULL) {
+		return job_feed_play(player, replay->plan, error);
+	}
 	return cachessd_trace_rewind(player->trace, error) ?: tenants_play(player, error);
 }
 
@@ -359,7 +385,8 @@ double
 cachessd_replay_backlog(const struct cachessd_replay *replay)
 {
 	const struct player *player = &replay->player;
-	bool open_loop = player->options.depth == 0 && !cachessd_trace_info(player->trace)->exact;
+	bool open_loop = player->trace != NULL && player->options.depth == 0 &&
+			 !cachessd_trace_info(player->trace)->exact;
 
 	return open_loop && player->backlog_share > 0.5 ? player->backlog_share : 0;
 }
@@ -370,15 +397,16 @@ give_timeline_notices(const struct player *player)
 	const struct timeline_log *timeline = &player->timeline;
 
 	if (timeline->full_ns != CACHESSD_NEVER) {
-		tell(player, player->options.notice,
-		     "--timeline: it stops at %.6f s, with %d slices; --timeline-from and "
-		     "--timeline-for choose another part",
-		     ratio(timeline->full_ns, NS_PER_S), CACHESSD_TIMELINE_SLICES);
+		player_tell(player, player->options.notice,
+			    "--timeline: it stops at %.6f s, with %d slices; --timeline-from and "
+			    "--timeline-for choose another part",
+			    ratio(timeline->full_ns, NS_PER_S), CACHESSD_TIMELINE_SLICES);
 	}
 	if (timeline->from_ns > timeline->length_ns) {
-		tell(player, player->options.notice,
-		     "--timeline: it is empty, since the replay ends at %.6f s; lower --timeline-from",
-		     ratio(timeline->length_ns, NS_PER_S));
+		player_tell(
+			player, player->options.notice,
+			"--timeline: it is empty, since the replay ends at %.6f s; lower --timeline-from",
+			ratio(timeline->length_ns, NS_PER_S));
 	}
 }
 
@@ -391,23 +419,25 @@ give_stream_caveats(const struct player *player)
 		return;
 	}
 	if (tenants_have_own_loops(player) && player->loop == CACHESSD_LOOP_AUTO) {
-		tell(player, options->notice,
-		     "each trace keeps %" PRIu64
-		     " in flight; with --loop shared they share that many",
-		     options->depth);
+		player_tell(player, options->notice,
+			    "each trace keeps %" PRIu64
+			    " in flight; with --loop shared they share that many",
+			    options->depth);
 	}
 	if (player->labels != NULL && tenants_overtake(player)) {
-		tell(player, options->warning,
-		     "%s is no bound here: it foresees the trace's order, and the streams overtake "
-		     "one another",
-		     cachessd_config_offline_policy(cachessd_device_config(player->device)));
+		player_tell(
+			player, options->warning,
+			"%s is no bound here: it foresees the trace's order, and the streams overtake "
+			"one another",
+			cachessd_config_offline_policy(cachessd_device_config(player->device)));
 	}
 	if (cachessd_device_arbitrates(player->device) &&
 	    cachessd_device_arbitrated(player->device) == 0) {
-		tell(player, options->warning,
-		     "controller.arbitration had no effect: no request waited for one of the drive's "
-		     "%u places; set controller.queue_depth below what the streams keep in flight",
-		     cachessd_device_info(player->device)->queue_depth);
+		player_tell(
+			player, options->warning,
+			"controller.arbitration had no effect: no request waited for one of the drive's "
+			"%u places; set controller.queue_depth below what the streams keep in flight",
+			cachessd_device_info(player->device)->queue_depth);
 	}
 }
 
@@ -421,22 +451,25 @@ give_caveats(const struct cachessd_replay *replay)
 	double backlog = cachessd_replay_backlog(replay);
 
 	if (backlog > 0) {
-		tell(player, options->warning,
-		     "latency is mostly backlog (%.0f%% of it): requests arrive faster than the drive "
-		     "serves them; lower --speed, check --time-unit, or run closed loop with --qd",
-		     100 * backlog);
+		player_tell(
+			player, options->warning,
+			"latency is mostly backlog (%.0f%% of it): requests arrive faster than the drive "
+			"serves them; lower --speed, check --time-unit, or run closed loop with --qd",
+			100 * backlog);
 	}
 	if (learner != NULL && options->warmup.passes > 0) {
-		tell(player, options->warning,
-		     "the warm-up trains on the test: %s learns from the very requests that are "
-		     "then measured; --warmup 20%% trains on the start and measures the rest",
-		     learner);
+		player_tell(
+			player, options->warning,
+			"the warm-up trains on the test: %s learns from the very requests that are "
+			"then measured; --warmup 20%% trains on the start and measures the rest",
+			learner);
 	}
 	if (player->series != NULL && series_has_lulls(player->series)) {
-		tell(player, options->notice,
-		     "--series: where no request came for %d windows, one row covers the rest "
-		     "of the lull; widen --window, or check the trace's times",
-		     SERIES_LULL);
+		player_tell(
+			player, options->notice,
+			"--series: where no request came for %d windows, one row covers the rest "
+			"of the lull; widen --window, or check the trace's times",
+			SERIES_LULL);
 	}
 	if (player->timeline.file != NULL) {
 		give_timeline_notices(player);
@@ -449,7 +482,7 @@ cachessd_replay_run(struct cachessd_replay *replay, struct cachessd_error *error
 	const struct cachessd_replay_options *options = &replay->player.options;
 	int rc;
 
-	if (replay->player.trace == NULL || replay->spent) {
+	if ((replay->player.trace == NULL && replay->plan == NULL) || replay->spent) {
 		return CACHESSD_FAIL(
 			error, -EINVAL,
 			"a replay runs once, after its trace has been opened; create another");

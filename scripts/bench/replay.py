@@ -48,8 +48,12 @@ def _trace(count: int, read_share: float = 0.7) -> Iterator[Path]:
         yield Path(file.name)
 
 
+def _sets(settings: str) -> list[str]:
+    return [word for setting in f"{DRIVE} {settings}".split() for word in ("--set", setting)]
+
+
 def _command(trace: Path, settings: str, *flags: str) -> list[str]:
-    sets = [word for setting in f"{DRIVE} {settings}".split() for word in ("--set", setting)]
+    sets = _sets(settings)
     return [str(CACHESSD), "replay", str(trace), "--time-unit", "ns", "--json", *sets, *flags]
 
 
@@ -96,14 +100,11 @@ def speed(rounds: int) -> Iterator[Row]:
 
 
 def instructions(rounds: int) -> Iterator[Row]:
-    with _trace(REQUESTS) as trace, tempfile.NamedTemporaryFile() as out:
-        callgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={out.name}"]
+    with _trace(REQUESTS) as trace:
         counts = []
         parser = ["--toggle-collect=cachessd_trace_read"]
         for only, flags in [([], []), (parser, []), ([], ["--limit", "1"])]:
-            command = [*callgrind, *only, *_command(trace, EMPTY, *flags)]
-            done = subprocess.run(command, capture_output=True, text=True, check=True)
-            counts.append(int(re.findall(r"Collected : (\d+)", done.stderr)[0]) / REQUESTS)
+            counts.append(_instructions(*only, *_command(trace, EMPTY, *flags)) / REQUESTS)
     whole, parsing, start = counts
     assert parsing > 0, "callgrind did not find the parser"
     yield Row(
@@ -111,6 +112,37 @@ def instructions(rounds: int) -> Iterator[Row]:
         f"{whole:.0f}: {start:.0f} to start, {parsing:.0f} to parse, "
         f"{whole - parsing - start:.0f} to play",
     )
+
+
+def _instructions(*command: str) -> int:
+    with tempfile.NamedTemporaryFile() as out:
+        callgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={out.name}"]
+        done = subprocess.run([*callgrind, *command], capture_output=True, text=True, check=True)
+    return int(re.findall(r"Collected : (\d+)", done.stderr)[0])
+
+
+def jobs(rounds: int) -> Iterator[Row]:
+    """A job against a trace of its own requests, which give the model the very same work."""
+    count = REQUESTS // 10
+    replay = [str(CACHESSD), "replay", "--json", *_sets(EMPTY)]
+    for name, options in [("uniform", ""), ("zipf", "random_distribution=zipf:0.9")]:
+        job = f"--job=rw=randrw rwmixread=70 iodepth=32 {options} number_ios="
+        with tempfile.TemporaryDirectory(prefix="cachessd-bench-") as folder:
+            log, trace = Path(folder, "log.csv"), Path(folder, "trace.csv")
+            subprocess.check_output([*replay, f"{job}{count}", f"--latencies={log}"])
+            rows = [line.split(",") for line in log.read_text().splitlines()]
+            rows[1:] = sorted(rows[1:], key=lambda row: int(row[0]))
+            trace.write_text("".join(",".join(row[1:5]) + "\n" for row in rows))
+            played = [*replay, str(trace), "--qd=32"]
+            parsed = (_instructions(*played) - _instructions(*played, "--limit=1")) / count
+        made = (_instructions(*replay, f"{job}{count}") - _instructions(*replay, f"{job}1")) / count
+        yield Row(
+            f"replay of a {name} job",
+            f"{made:.0f} instructions a request",
+            f"{parsed:.0f} from a trace",
+            "fewer",
+            made < parsed,
+        )
 
 
 def steady_gc(rounds: int) -> Iterator[Row]:
@@ -187,6 +219,7 @@ def trims(rounds: int) -> Iterator[Row]:
 CASES: dict[str, Callable[[int], Iterator[Row]]] = {
     "replay-speed": speed,
     "replay-instructions": instructions,
+    "replay-jobs": jobs,
     "replay-gc": steady_gc,
     "replay-explain": explain,
     "replay-trims": trims,

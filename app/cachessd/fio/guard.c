@@ -2,15 +2,11 @@
 
 #include "guard.h"
 
-#include "value.h"
+#include "cachessd/jobs.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#define MAX_INCLUDE_DEPTH 16
-#define MAX_LINE 4000 /* fio splits a longer one into two */
 
 /* Lists of option names, with a space before and after each. */
 
@@ -86,18 +82,22 @@ decide_on_option(struct fio_guard *guard, const char *where, const char *option,
 	return 0;
 }
 
-/* The option with any arithmetic done. The caller frees it. */
+/*
+ * The option with any arithmetic on a keyword done. fio would give that to bc, through a shell that
+ * cannot start with SPDK's plug-in preloaded. The caller frees it.
+ */
 static char *
 translate(const char *option)
 {
 	size_t length = strcspn(option, "= \t");
-	const char *value = option + length + strspn(option + length, "= \t");
-	long long number;
+	bool computed;
+	char *value = cli_must(
+		cachessd_job_value(option + length + strspn(option + length, "= \t"), &computed));
+	char *text = computed ? cli_format("%.*s=%s", (int)length, option, value)
+			      : cli_format("%s", option);
 
-	if (fio_value_compute(value, &number)) {
-		return cli_format("%.*s=%lld", (int)length, option, number);
-	}
-	return cli_format("%s", option);
+	free(value);
+	return text;
 }
 
 /* The plug-in would take the first job's, so it is noted and then given for them all. */
@@ -119,96 +119,28 @@ fio_memory_file(const char *text)
 	return cli_format("/proc/self/fd/%d", fd);
 }
 
-/* The line as fio understands it: with no comment and no space around it. */
-static char *
-strip_line(char *line)
-{
-	size_t length;
-
-	line += strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-	while (isspace((unsigned char)*line)) {
-		line++;
-	}
-	length = strcspn(line, ";#");
-	while (length > 0 && isspace((unsigned char)line[length - 1])) {
-		length--;
-	}
-	line[length] = '\0';
-	return line;
-}
-
-static int flatten(struct fio_guard *guard, const char *path, int depth, FILE *out);
-
-/* fio looks for an included file in the working folder, and then beside the including one. */
-static int
-flatten_include(struct fio_guard *guard, const char *parent, const char *name, int depth, FILE *out)
-{
-	int folder = *name == '/' || access(name, F_OK) == 0 ? 0 : (int)(basename(parent) - parent);
-	char *path = cli_format("%.*s%s", folder, parent, name);
-	int status = depth == MAX_INCLUDE_DEPTH
-			     ? cli_fail(EXIT_USAGE, "%s: includes nest too deeply; remove the loop",
-					path)
-			     : flatten(guard, path, depth + 1, out);
-
-	free(path);
-	return status;
-}
+/* A job file that is being copied. */
+struct copy {
+	struct fio_guard *guard;
+	FILE *out;
+};
 
 static int
-flatten_line(struct fio_guard *guard, const char *path, const char *where, char *line, int depth,
-	     FILE *out)
+copy_line(void *arg, const char *where, const char *line)
 {
+	struct copy *copy = arg;
 	bool keep = *line == '[';
-	int status = 0;
+	int status = keep ? 0 : decide_on_option(copy->guard, where, line, &keep);
 
-	if (strlen(line) > MAX_LINE) {
-		return cli_fail(EXIT_USAGE, "%s: the line is too long; keep it under %d bytes",
-				where, MAX_LINE);
-	}
-	/* fio takes any character as the separator, so "include=FILE" is one too. */
-	if (strncmp(line, "include", 7) == 0) {
-		if (strlen(line) <= 8) {
-			return cli_fail(EXIT_USAGE, "%s: include names no file; add one", where);
-		}
-		return flatten_include(guard, path, strip_line(line + 8), depth, out);
-	}
-	if (!keep && *line != '\0') {
-		status = decide_on_option(guard, where, line, &keep);
-	}
 	if (status == 0 && keep) {
 		char *text = translate(line);
 
-		fio_jobs_line(&guard->jobs, text);
+		fio_jobs_line(&copy->guard->jobs, text);
 		if (!is_memory(text)) {
-			fprintf(out, "%s\n", text);
+			fprintf(copy->out, "%s\n", text);
 		}
 		free(text);
 	}
-	return status;
-}
-
-static int
-flatten(struct fio_guard *guard, const char *path, int depth, FILE *out)
-{
-	FILE *in = strcmp(path, "-") == 0 && depth == 0 ? stdin : fopen(path, "re");
-	char *line = NULL;
-	size_t size = 0;
-	int status = 0;
-
-	for (int number = 1; in != NULL && status == 0 && getline(&line, &size, in) > 0; number++) {
-		char *where = cli_format("%s:%d", path, number);
-
-		status = flatten_line(guard, path, where, strip_line(line), depth, out);
-		free(where);
-	}
-	if (status == 0 && (in == NULL || ferror(in))) {
-		status = cli_fail(EXIT_USAGE, "job file %s: %s; name one that can be read", path,
-				  strerror(errno));
-	}
-	if (in != NULL && in != stdin) {
-		fclose(in);
-	}
-	free(line);
 	return status;
 }
 
@@ -225,14 +157,15 @@ read_job_file(struct fio_guard *guard, const char *path)
 {
 	char *text = NULL;
 	size_t size;
-	FILE *out = cli_must(open_memstream(&text, &size));
+	struct copy copy = {guard, cli_must(open_memstream(&text, &size))};
+	struct cachessd_error error;
 	int status;
 
 	fio_jobs_begin_file(&guard->jobs);
-	status = flatten(guard, path, 0, out);
-	fclose(out);
+	status = cachessd_job_file_read(path, copy_line, &copy, &error);
+	fclose(copy.out);
 	push(&guard->job_files, cli_must(text));
-	return status;
+	return status < 0 ? cli_fail_with(status, &error) : status;
 }
 
 /*

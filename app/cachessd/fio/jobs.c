@@ -2,9 +2,8 @@
 
 #include "jobs.h"
 
-#include "value.h"
+#include "cachessd/jobs.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <sys/stat.h>
 
@@ -32,22 +31,18 @@ widen(struct fio_range *range, double least, double most)
 static struct fio_range
 read_sizes(struct fio_jobs *jobs, const char *text, bool shares)
 {
-	static const char prefixes[] = "kmgtp";
 	struct fio_range range = {0};
 
 	while (*(text += strspn(text, ",:- ")) != '\0') {
-		char *end;
-		double size = (double)strtoull(text, &end, strncmp(text, "0x", 2) == 0 ? 16 : 10);
-		const char *prefix = *end == '\0' ? NULL : strchr(prefixes, tolower(*end));
+		uint64_t size, other; /* under each kb_base */
+		const char *end = cachessd_job_number(text, 1024, &size);
 
-		if (end == text) {
+		if (end == NULL || cachessd_job_number(text, 1000, &other) == NULL) {
 			jobs->unsure = true;
 			break;
 		}
-		size = prefix == NULL ? size : ldexp(size, 10 * (int)(prefix - prefixes + 1));
-		widen(&range, size, size);
-		text = end + (prefix != NULL);
-		text += strspn(text, "iIbB");
+		widen(&range, (double)MAX(size, other), (double)MAX(size, other));
+		text = end;
 		text += shares && *text == '/' ? strcspn(text, ",:") : 0;
 	}
 	return range;
@@ -138,7 +133,8 @@ take_option(struct fio_jobs *jobs, const char *option)
 {
 	int length = (int)strcspn(option, "= \t");
 	char *name = cli_format("%.*s", length, option);
-	char *value = fio_value_expand(option + length + strspn(option + length, "= \t"));
+	char *value = cli_must(cachessd_job_value(option + length + strspn(option + length, "= \t"),
+						  &(bool){false}));
 
 	set(jobs, name, value);
 	free(value);

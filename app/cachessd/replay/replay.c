@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* replay: a trace through the model, in virtual time. */
+/* replay: a trace or fio's jobs through the model, in virtual time. */
 
 #include "cachessd/replay.h"
 #include "common/device_flags.h"
 #include "common/results.h"
+#include "job_flags.h"
 #include "output.h"
 #include "progress.h"
 #include "spent.h"
@@ -18,6 +19,8 @@
 struct command {
 	struct device_flags device;
 	struct trace_flags input;
+	struct job_flags job_flags;
+	struct cachessd_jobs *jobs; /* or NULL, for a trace */
 	struct cachessd_replay_options options;
 	struct output latencies;
 	struct output series;
@@ -102,6 +105,10 @@ take_flag(struct command *command, int flag)
 	case ']':
 		return cli_flag_number("timeline-for", optarg, CACHESSD_UNITS_TIME, 1,
 				       &command->timeline_for_ns);
+	case JOB_FLAG_JOB:
+	case JOB_FLAG_SECTION:
+	case JOB_FLAG_SHOW:
+		return job_flags_take(&command->job_flags, flag, optarg);
 	default:
 		return device_flags_take(&command->device, flag, optarg)
 			       ? 0
@@ -150,6 +157,7 @@ parse_flags(struct command *command, int argc, char **argv)
 	static const struct option options[] = {
 		DEVICE_FLAGS,
 		TRACE_FLAGS,
+		JOB_FLAGS,
 		{"qd", required_argument, NULL, 'q'},
 		{"think", no_argument, NULL, 't'},
 		{"loop", required_argument, NULL, 'L'},
@@ -210,6 +218,10 @@ open_replay(struct command *command, const struct cachessd_config *config)
 		if (command->slowdown) {
 			cachessd_replay_measure_slowdown(command->replay);
 		}
+	}
+	if (rc == 0 && command->jobs != NULL) {
+		rc = cachessd_replay_open_jobs(command->replay, command->jobs, &error);
+	} else if (rc == 0 && !command->job_flags.show) {
 		rc = cachessd_replay_open_trace(command->replay, (const char *const *)input->paths,
 						input->count, &input->options, &error);
 	}
@@ -261,15 +273,20 @@ prepare(struct command *command, int argc, char **argv)
 	int status = parse_flags(command, argc, argv);
 
 	if (status == 0) {
+		status = job_flags_read(&command->job_flags, &command->input, &command->device,
+					&command->jobs);
+	}
+	if (status == 0) {
 		status = device_flags_apply(&command->device, config);
 	}
 	if (status == 0) {
 		status = open_replay(command, config);
 	}
 	cachessd_config_destroy(config);
-	if (status == 0) {
-		status = output_open(&command->latencies, &command->input);
+	if (status != 0 || command->job_flags.show) {
+		return status;
 	}
+	status = output_open(&command->latencies, &command->input);
 	if (status == 0) {
 		status = output_open(&command->timeline, &command->input);
 	}
@@ -323,21 +340,24 @@ run_replay(int argc, char **argv)
 		end_with_parent();
 	}
 	status = prepare(&command, argc, argv);
-	if (status == 0) {
+	if (status == 0 && !command.job_flags.show) {
 		status = play(&command);
 	}
 	status = output_close(&command.timeline, status);
 	status = output_close(&command.series, output_close(&command.latencies, status));
-	if (status == 0) {
+	if (status == 0 && command.job_flags.show) {
+		job_flags_show(command.jobs, command.as_json);
+	} else if (status == 0) {
 		status = print_results(&command);
 	}
+	cachessd_jobs_destroy(command.jobs);
 	cachessd_replay_destroy(command.replay);
 	return status;
 }
 
 const struct cli_command g_replay_command = {
-	"replay", "run a trace or a recording through the model, in virtual time",
-	"TRACE... [DEVICE] [INPUT] [OPTIONS]\n\n"
+	"replay", "run a trace, a recording or fio jobs through the model, in virtual time",
+	"TRACE... | JOB.fio... | --job OPTIONS... [DEVICE] [INPUT] [OPTIONS]\n\n"
 	"Requests arrive at the trace's times. A recording brings its own drive.\n\n"
 	"  --speed X          play X times as fast\n"
 	"  --qd N             ignore the times, and keep N requests in flight\n"
@@ -354,5 +374,6 @@ const struct cli_command g_replay_command = {
 	"  --explain          say what the latency was spent on, in --latencies too\n"
 	"  --timeline FILE    that, and write dies, channels and requests as JSON for Perfetto\n"
 	"  --timeline-from T  begin it at this time, such as 1.5s\n"
-	"  --timeline-for T   end it after this long, such as 20ms\n\n" DEVICE_HELP "\n" TRACE_HELP,
+	"  --timeline-for T   end it after this long, such as 20ms\n\n" DEVICE_HELP "\n" JOB_HELP
+	"\n" TRACE_HELP,
 	run_replay, .python_plugins = true};

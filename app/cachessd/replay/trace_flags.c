@@ -57,6 +57,7 @@ trace_flags_take(struct trace_flags *flags, int flag, const char *value)
 	struct cachessd_trace_options *options = &flags->options;
 	int word = 0;
 
+	flags->flags_given++;
 	switch (flag) {
 	case TRACE_FLAG_FORMAT:
 		options->format = value;

@@ -69,6 +69,7 @@ enum trace_flag {
 struct trace_flags {
 	struct cachessd_trace_options options;
 	enum cachessd_fit fit;
+	unsigned flags_given;
 	char *const *paths;
 	size_t count;
 };

@@ -2,7 +2,7 @@
 
 /*
  * A trace through a new device, in virtual time: all that `cachessd replay` does, with the same
- * results. Create a replay, open its trace, run it once, and read its results.
+ * results. Create a replay, open its trace or its jobs, run it once, and read its results.
  * A call that fails returns a negative errno, -EINVAL if the input is at fault, and fills in
  * `error`. Messages call an option by its flag, such as --qd for `depth`.
  */
@@ -10,6 +10,7 @@
 #ifndef CACHESSD_REPLAY_H
 #define CACHESSD_REPLAY_H
 
+#include "cachessd/jobs.h"
 #include "cachessd/trace.h"
 #include "cachessd/units.h"
 
@@ -82,6 +83,13 @@ void cachessd_replay_measure_slowdown(struct cachessd_replay *replay);
 int cachessd_replay_open_trace(struct cachessd_replay *replay, const char *const *paths,
 			       size_t count, const struct cachessd_trace_options *options,
 			       struct cachessd_error *error);
+
+/*
+ * Or give it fio's jobs, of which it keeps its own copy. They set their own pace, so the options
+ * must have no `depth`, `speed` or `warmup`.
+ */
+int cachessd_replay_open_jobs(struct cachessd_replay *replay, const struct cachessd_jobs *jobs,
+			      struct cachessd_error *error);
 
 /*
  * Have the run write a CSV file, with a row for each request or for each window. docs/traces.md

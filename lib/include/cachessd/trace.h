@@ -167,6 +167,13 @@ int cachessd_labels_create(struct cachessd_trace *trace, uint32_t unit_bytes,
 			   struct cachessd_labels **labels, struct cachessd_error *error);
 void cachessd_labels_destroy(struct cachessd_labels *labels);
 
+/* The same in steps, for requests that come from no trace. Each must lie within the drive. */
+int cachessd_labels_start(uint32_t unit_bytes, struct cachessd_labels **labels,
+			  struct cachessd_error *error);
+int cachessd_labels_add(struct cachessd_labels *labels, const struct cachessd_record *record,
+			struct cachessd_error *error);
+int cachessd_labels_finish(struct cachessd_labels *labels, struct cachessd_error *error);
+
 /* Start a pass, which looks ahead into the next unless it is the last. Earlier labels lapse. */
 void cachessd_labels_begin_pass(struct cachessd_labels *labels, bool last);
 

@@ -40,10 +40,21 @@ span_of(const struct cachessd_labels *labels, const struct cachessd_record *reco
 			     record->op};
 }
 
-static int
-add_span(void *arg, const struct cachessd_record *record, struct cachessd_error *error)
+int
+cachessd_labels_start(uint32_t unit_bytes, struct cachessd_labels **labels,
+		      struct cachessd_error *error)
 {
-	struct cachessd_labels *labels = arg;
+	if ((*labels = calloc(1, sizeof(**labels))) == NULL) {
+		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
+	}
+	(*labels)->unit_bytes = unit_bytes;
+	return 0;
+}
+
+int
+cachessd_labels_add(struct cachessd_labels *labels, const struct cachessd_record *record,
+		    struct cachessd_error *error)
+{
 	struct span span;
 
 	if (record->kind != CACHESSD_RECORD_REQUEST) {
@@ -59,6 +70,22 @@ add_span(void *arg, const struct cachessd_record *record, struct cachessd_error 
 }
 
 int
+cachessd_labels_finish(struct cachessd_labels *labels, struct cachessd_error *error)
+{
+	labels->by_unit = table_alloc(labels->units, sizeof(struct cachessd_label));
+	labels->by_access = table_alloc(labels->accesses, sizeof(struct cachessd_label));
+	return labels->by_unit != NULL && labels->by_access != NULL
+		       ? 0
+		       : CACHESSD_FAIL(error, -ENOMEM, "out of memory for the labels");
+}
+
+static int
+add_span(void *labels, const struct cachessd_record *record, struct cachessd_error *error)
+{
+	return cachessd_labels_add(labels, record, error);
+}
+
+int
 cachessd_labels_create(struct cachessd_trace *trace, uint32_t unit_bytes,
 		       struct cachessd_labels **out, struct cachessd_error *error)
 {
@@ -70,20 +97,10 @@ cachessd_labels_create(struct cachessd_trace *trace, uint32_t unit_bytes,
 		return CACHESSD_FAIL(error, -EINVAL,
 				     "labels need a trace that is fitted to a drive");
 	}
-	labels = calloc(1, sizeof(*labels));
-	if (labels == NULL) {
-		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
-	}
-	labels->unit_bytes = unit_bytes;
-	rc = trace_each(trace, add_span, labels, error);
-	if (rc == 0) {
-		labels->by_unit = table_alloc(labels->units, sizeof(struct cachessd_label));
-		labels->by_access = table_alloc(labels->accesses, sizeof(struct cachessd_label));
-		rc = labels->by_unit != NULL && labels->by_access != NULL
-			     ? cachessd_trace_rewind(trace, error)
-			     : CACHESSD_FAIL(error, -ENOMEM, "out of memory for the labels");
-	}
-	if (rc != 0) {
+	if ((rc = cachessd_labels_start(unit_bytes, &labels, error)) != 0 ||
+	    (rc = trace_each(trace, add_span, labels, error)) != 0 ||
+	    (rc = cachessd_labels_finish(labels, error)) != 0 ||
+	    (rc = cachessd_trace_rewind(trace, error)) != 0) {
 		cachessd_labels_destroy(labels);
 		return rc;
 	}

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import worker
+from . import fio_jobs, worker
 from .backend import Backend, Job, Local, cores
 from .cache import Cache, Fingerprint
 from .console import EXIT_USAGE, LabError, Progress
@@ -48,11 +48,15 @@ def _plan(runs: list[Run], cache: Cache, timeout_s: float | None) -> list[Job | 
     paths = [[program, *(w for w in words if isinstance(w, Path))] for words in arguments]
     known = _fingerprints(cache, (path for each in paths for path in each))
     jobs: list[Job | str] = []
-    for run, words, own in zip(runs, arguments, paths, strict=True):
+    for run, own in zip(fio_jobs.spelled_out(runs), paths, strict=True):
         files = {path: found for path in own if isinstance(found := known[path], Fingerprint)}
         if faults := [str(known[path]) for path in own if path not in files]:
             jobs.append(faults[0])
             continue
+        if isinstance(run, str):
+            jobs.append(run)
+            continue
+        words = run.arguments()
         window = None if run.window is None else str(run.window)
         content = [[files[w].digest] if isinstance(w, Path) else w for w in (program, *words)]
         key = cache.key([content, window])

@@ -7,12 +7,14 @@ import itertools
 import math
 import os
 import re
+import shlex
 import subprocess
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from . import fio_jobs
 from .console import LabError, printable
 from .places import binary, query
 from .runs import Run
@@ -31,6 +33,7 @@ class Trace:
     files: list[Path]
     name: str = ""
     settings: Settings = field(default_factory=dict)
+    jobs: list[str] = field(default_factory=list)  # each as --job, in place of files
 
 
 @dataclass
@@ -67,7 +70,16 @@ def suggestion(word: str, known: Iterable[str], otherwise: str) -> str:
 def replay_flags() -> dict[str, bool]:
     """Those that a grid passes on as they are, and whether each takes a value."""
     text = subprocess.run([binary(), "replay", "--help"], capture_output=True, text=True).stdout
-    ours = ("--json", "--latencies", "--series", "--window", "--scheme", "--plugin", "--set")
+    ours: tuple[str, ...] = (
+        "--json",
+        "--latencies",
+        "--series",
+        "--window",
+        "--scheme",
+        "--plugin",
+        "--set",
+    )
+    ours += ("--job", "--show-jobs")
     found = re.findall(r"^  (--[a-z-]+)( [A-Z])?", text, re.MULTILINE)
     return {flag: bool(value) for flag, value in found if flag not in ours}
 
@@ -97,6 +109,10 @@ def find_traces(word: str, base: Path) -> list[Path]:
 
 def _name_traces(traces: list[Trace]) -> None:
     """By the shortest names that tell them apart."""
+    for trace in traces:
+        if trace.jobs and not trace.name:
+            firsts = (shlex.split(job)[0] for job in fio_jobs.listed([], trace.jobs))
+            trace.name = "+".join(first.removeprefix("name=") for first in firsts)
     unnamed = [trace for trace in traces if not trace.name]
     paths = [Path(os.path.abspath(trace.files[0])) for trace in unnamed]
     common = os.path.commonpath([path.parent for path in paths]) if paths else ""
@@ -125,19 +141,27 @@ def _flags(settings: dict[str, str], takes_value: dict[str, bool]) -> Iterator[s
             yield key
 
 
-def _window(trace: Trace, settings: dict[str, str]) -> int:
+def _window(trace: Trace, settings: dict[str, str], has_jobs: bool) -> int:
     """Requests a row, by a guess at the trace's length that costs no pass over it."""
+    if has_jobs:
+        return 2000
     requests = sum(file.stat().st_size for file in trace.files) // 40
     if settings.get("--limit", "").isdecimal():
         requests = min(requests, int(settings["--limit"]))
     return max(10, min(requests // SHARE_POINTS, 2000))
 
 
-def _check_arguments(runs: list[Run]) -> None:
+def _check_arguments(runs: list[Run], with_jobs: set[str]) -> None:
     """Have replay parse each value once. It looks for its trace only after that."""
     seen: set[tuple[str | Path, str | Path]] = set()
     for run in runs:
         words = run.arguments()[len(run.trace_files()) :]
+        if run.labels["trace"] in with_jobs:
+            words = [*run.arguments(), "--show-jobs"]
+        elif keys := [key for key in run.options if key.startswith("job.")]:
+            raise LabError(
+                f"{keys[0]} is for jobs, and '{run.labels['trace']}' is a trace; drop one"
+            )
         words += [] if run.window is None else ["--series=/dev/null", f"--window={run.window}"]
         if not seen.issuperset(pairs := set(itertools.pairwise(words))):
             seen |= pairs
@@ -213,6 +237,7 @@ def expand(grid: Grid) -> list[Run]:
     grid.schemes = with_kinds(grid) or [Scheme("default", None)]
     grid.baseline = grid.baseline or grid.schemes[0].name
     _check(grid, listed)
+    with_jobs = {trace.name for trace in grid.traces if fio_jobs.listed(trace.files, trace.jobs)}
 
     keys, axes = sorted(grid.settings, key=lambda key: key == "seed"), grid.axes()
     points = itertools.product(*(grid.settings[key] for key in keys))
@@ -222,6 +247,7 @@ def expand(grid: Grid) -> list[Run]:
         settings = dict(zip(keys, values, strict=True)) | {key: own[key][0] for key in own}
         policies = listed.get((scheme.scheme or "").lower(), {}) | settings
         partitioned = policies.get("buffer.partition", "shared") != "shared"
+        window = _window(trace, settings, trace.name in with_jobs) if partitioned else None
         runs.append(
             Run(
                 trace.files,
@@ -229,7 +255,8 @@ def expand(grid: Grid) -> list[Run]:
                 options={key: value for key, value in settings.items() if key not in takes_value},
                 flags=list(_flags(settings, takes_value)),
                 plugins=grid.plugins,
-                window=grid.window or (_window(trace, settings) if partitioned else None),
+                window=grid.window or window,
+                jobs=trace.jobs,
                 labels={
                     "trace": trace.name,
                     "scheme": scheme.name,
@@ -238,5 +265,5 @@ def expand(grid: Grid) -> list[Run]:
                 },
             )
         )
-    _check_arguments(runs)
+    _check_arguments(runs, with_jobs)
     return runs

@@ -114,12 +114,17 @@ class _Reader:
     def traces(self, entry: Any) -> list[Trace]:
         if not isinstance(entry, dict):
             return [Trace([file]) for file in find_traces(_text("traces", entry), self.base)]
-        _table("traces", entry, ["name", "files", "preset", "config", "set", "replay"])
+        _table("traces", entry, ["name", "files", "job", "preset", "config", "set", "replay"])
+        name = _text("name", entry["name"]) if "name" in entry else ""
+        if "job" in entry:
+            if "files" in entry:
+                raise LabError("traces: a table has both files and a job; give each its own")
+            jobs = [_text("job", job) for job in _items("job", entry["job"])]
+            return [Trace([], name, self.own_settings("traces", entry), jobs)]
         if "files" not in entry:
             raise LabError('traces: a table needs its files; add files = "NAME"')
         words = [_text("files", word) for word in _items("files", entry["files"])]
         files = [file for word in words for file in find_traces(word, self.base)]
-        name = _text("name", entry["name"]) if "name" in entry else ""
         return [Trace(files, name, self.own_settings("traces", entry))]
 
     def scheme(self, entry: Any) -> Scheme:

@@ -39,6 +39,7 @@ class Run:
     plugins: Sequence[File] = ()
     window: str | int | None = None  # asks for Result.series, with this --window
     labels: Mapping[str, Any] = field(default_factory=dict)  # the caller's; not part of the run
+    jobs: Sequence[str] = ()  # each as --job; `traces` may then be empty
 
     def trace_files(self) -> list[Path]:
         traces = [self.traces] if isinstance(self.traces, str | Path) else self.traces
@@ -47,6 +48,8 @@ class Run:
     def arguments(self) -> list[str | Path]:
         """What follows `cachessd replay`, less the outputs. Each file that it reads is a Path."""
         words: list[str | Path] = [*self.trace_files()]
+        for job in self.jobs:
+            words += ["--job", job]
         for plugin in self.plugins:
             words += ["--plugin", Path(plugin).absolute()]
         for flag, name in (("--preset", self.preset), ("--scheme", self.scheme)):
@@ -90,7 +93,8 @@ class Result:
     def __getitem__(self, path: str) -> Any:
         """A member by its dotted path, such as "latency_us.read.mean" or "config.buffer.size"."""
         if not self.ok:
-            raise LabError(f"{self.run.trace_files()[0].name}: {self.error}", self.status)
+            names = [*(file.name for file in self.run.trace_files()), *self.run.jobs]
+            raise LabError(": ".join([*names[:1], str(self.error)]), self.status)
         value = self.data
         while path not in value:
             name, _, path = path.partition(".")

@@ -36,7 +36,8 @@ from .worker import is_python
 DESCRIPTION = """\
 Replay every trace under every scheme, at every combination of the values given, on all cores.
 The same command carries on after Ctrl-C, and redoes only the runs whose trace, options, plug-in
-or cachessd changed. A TRACE is a file or a folder of them. Flags beat the TOML file."""
+or cachessd changed. A TRACE is a trace, a fio job file, or a folder of them. Flags beat the TOML
+file."""
 EPILOG = """\
 Any other flag of `cachessd replay` is passed on, and is varied by a list, as in --qd 1,8.
 
@@ -85,6 +86,11 @@ def parser() -> Parser:
         metavar="KEY=LIST",
         help="an option's value, or several to vary; if each is itself a list, put ; between them",
     )
+    many(
+        "--job",
+        metavar="OPTIONS",
+        help="a fio job in place of a trace; several run together; vary it with --set job.KEY=LIST",
+    )
     many("--plugin", metavar="FILE", help="more policies and schemes; may be repeated")
     add("--seeds", metavar="N", help="repeat each run with seeds 1 to N, or with a list of seeds")
     add("--baseline", metavar="SCHEME", help="what a report divides by; the first by default")
@@ -132,7 +138,8 @@ def _apply_flags(grid: Grid, args: argparse.Namespace, flags: dict[str, bool]) -
         key, _, text = (part.strip() for part in setting.partition("="))
         if not key or not text or key.startswith("-"):
             raise LabError(f"--set {setting}: write KEY=VALUE, or KEY=VALUE,VALUE to vary it")
-        grid.settings[key.lower()] = _split(key, text, ";" if key.lower() in lists else ",")
+        is_list = key.lower() in lists or (key.lower().startswith("job.") and ";" in text)
+        grid.settings[key.lower()] = _split(key, text, ";" if is_list else ",")
     if args.seeds is not None:
         values = _split("--seeds", args.seeds)
         grid.settings["seed"] = values if len(values) > 1 else grid_file.seeds(values[0])
@@ -196,15 +203,16 @@ def _save(head: dict[str, Any], made: Outcome, folder: Path) -> dict[str, str]:
     return texts
 
 
-def _read_grid(inputs: list[str]) -> tuple[Grid, Path | None, str | None]:
+def _read_grid(inputs: list[str], jobs: list[str]) -> tuple[Grid, Path | None, str | None]:
     """With its TOML file and that file's text, if it has one."""
     files = [Path(word) for word in inputs if word.lower().endswith(".toml")]
     if len(files) > 1:
         raise LabError(f"{files[1]} is a second TOML file; give one a sweep")
     text = grid_file.read_text(files[0]) if files else None
     grid = Grid() if text is None else grid_file.parse(files[0], text)
-    if words := [word for word in inputs if not word.lower().endswith(".toml")]:
+    if (words := [word for word in inputs if not word.lower().endswith(".toml")]) or jobs:
         grid.traces = [Trace([file]) for word in words for file in find_traces(word, Path())]
+        grid.traces += [Trace([], jobs=jobs)] if jobs else []
     return grid, files[0] if files else None, text
 
 
@@ -216,7 +224,7 @@ def main(argv: list[str]) -> int:
         raise LabError("--csv, --json and --markdown each print to stdout; give one")
     if args.scheduler is not None and not args.dry_run:
         need("distributed", NO_DASK)
-    grid, file, text = _read_grid(args.inputs)
+    grid, file, text = _read_grid(args.inputs, args.job)
     if any(map(is_python, [*grid.plugins, *args.plugin])):
         need("cffi", NO_CFFI)
     runs = plan(grid, args)

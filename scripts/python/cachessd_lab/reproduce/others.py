@@ -54,6 +54,8 @@ def from_files(paths: Sequence[Path], folder: Path) -> list[Trace]:
 
 
 def _listed(entry: grid.Trace, takes_value: dict[str, bool]) -> Trace:
+    if entry.jobs:
+        raise LabError("the papers replay traces, and one entry is a job; drop it")
     path, *more = entry.files
     name = entry.name or path.name
     if more:

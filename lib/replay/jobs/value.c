@@ -1,8 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "value.h"
+#include "replay/jobs/value.h"
+
+#include "base/util.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define MAX_ARITHMETIC 100 /* bytes, as in fio */
@@ -34,19 +40,22 @@ expand(const char *value, bool *has_keyword)
 {
 	char *text = NULL;
 	size_t size, length;
-	FILE *out = cli_must(open_memstream(&text, &size));
+	FILE *out = open_memstream(&text, &size);
 	long number;
 
-	*has_keyword = false;
+	if (out == NULL) {
+		return NULL;
+	}
 	while (*value != '\0') {
 		const char *end = strncmp(value, "${", 2) == 0 ? strchr(value, '}') : NULL;
 
 		if (end != NULL) {
-			char *name = cli_format("%.*s", (int)(end - value - 2), value + 2);
-			const char *setting = getenv(name);
+			char name[256];
+			const char *setting;
 
+			snprintf(name, sizeof(name), "%.*s", (int)(end - value - 2), value + 2);
+			setting = getenv(name);
 			fputs(setting == NULL ? "" : setting, out);
-			free(name);
 			value = end + 1;
 		} else if (*value == '$' && (length = read_keyword(value, &number)) > 0) {
 			fprintf(out, "%ld", number);
@@ -57,13 +66,7 @@ expand(const char *value, bool *has_keyword)
 		}
 	}
 	fclose(out);
-	return cli_must(text);
-}
-
-char *
-fio_value_expand(const char *value)
-{
-	return expand(value, &(bool){false});
+	return text;
 }
 
 /* Step over the next character if it is one of `wanted`, and give it; or give 0. */
@@ -125,14 +128,75 @@ read_sum(const char **at, long long *sum)
 }
 
 bool
-fio_value_compute(const char *value, long long *result)
+job_arithmetic(const char *text, long long *result)
 {
-	bool has_keyword;
-	char *text = expand(value, &has_keyword);
-	const char *at = text;
-	bool computed = has_keyword && strlen(text) <= MAX_ARITHMETIC && read_sum(&at, result) &&
-			*at == '\0';
+	return strlen(text) <= MAX_ARITHMETIC && read_sum(&text, result) && *text == '\0';
+}
 
-	free(text);
-	return computed;
+char *
+cachessd_job_value(const char *text, bool *computed)
+{
+	bool has_keyword = false;
+	char *value = expand(text, &has_keyword);
+	long long number;
+
+	*computed = value != NULL && has_keyword && job_arithmetic(value, &number);
+	if (*computed) {
+		free(value);
+		return asprintf(&value, "%lld", number) < 0 ? NULL : value;
+	}
+	return value;
+}
+
+const char *
+cachessd_job_number(const char *text, uint64_t kb_base, uint64_t *number)
+{
+	static const char prefixes[] = "kmgtp";
+	bool hex = strncasecmp(text, "0x", 2) == 0;
+	const char *prefix;
+	char *end;
+
+	errno = 0;
+	*number = strtoull(text, &end, hex ? 16 : 10);
+	if (!isdigit((unsigned char)*text) || errno != 0) {
+		return NULL;
+	}
+	prefix = hex || *end == '\0' ? NULL : strchr(prefixes, tolower((unsigned char)*end));
+	if (prefix != NULL) {
+		if (strncasecmp(++end, "ib", 2) == 0) {
+			kb_base = kb_base == 1024 ? 1000 : 1024;
+		}
+		for (long power = prefix - prefixes; power >= 0; power--) {
+			if (__builtin_mul_overflow(*number, kb_base, number)) {
+				return NULL;
+			}
+		}
+		end += *end == 'i' || *end == 'I';
+	}
+	return end + (*end == 'b' || *end == 'B');
+}
+
+const char *
+job_time(const char *text, uint64_t bare_ns, uint64_t *time_ns)
+{
+	static const struct {
+		const char *name;
+		uint64_t ns;
+	} units[] = {
+		{"usec", NS_PER_US},	{"us", NS_PER_US},	 {"msec", NS_PER_MS},
+		{"ms", NS_PER_MS},	{"s", NS_PER_S},	 {"m", 60 * NS_PER_S},
+		{"h", 3600 * NS_PER_S}, {"d", 86400 * NS_PER_S},
+	};
+	char *end;
+	uint64_t count = strtoull(text, &end, 10), unit_ns = bare_ns;
+
+	for (size_t i = 0; i < COUNT_OF(units); i++) {
+		if (strncasecmp(end, units[i].name, strlen(units[i].name)) == 0) {
+			unit_ns = units[i].ns;
+			end += strlen(units[i].name);
+			break;
+		}
+	}
+	*time_ns = count * unit_ns;
+	return isdigit((unsigned char)*text) && count <= JOB_MAX_TIME_NS / unit_ns ? end : NULL;
 }
