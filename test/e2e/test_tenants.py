@@ -129,6 +129,15 @@ def test_weights_share_out_a_full_drive(pace):
     assert 1000 / served == pytest.approx(3, rel=0.05)
 
 
+def test_jobs_get_the_drive_by_their_weights_and_not_by_their_depths():
+    jobs = [f"--job=rw=randread iodepth={depth} runtime=5ms time_based" for depth in (16, 48)]
+    for flags, share in ((WEIGHTED[:2], 1 / 3), (WEIGHTED, 3)):
+        first, second = replay(*jobs, *flags, "--slowdown")["streams"]
+        rates = [each["throughput"]["read_iops"] for each in (first, second)]
+        assert rates[0] / rates[1] == pytest.approx(share, rel=0.05)
+        assert second["slowdown"] / first["slowdown"] == pytest.approx(share, rel=0.05)
+
+
 def test_a_backlog_that_waits_in_the_trace_changes_no_time():
     """A recording hands the drive every request as it arrives."""
     write("two.csv", mix(1500, [1, 2, 2, 2, 3], 500, "RW"))
