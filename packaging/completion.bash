@@ -9,7 +9,8 @@ _cachessd_names() { "$1" "$2" --json 2> /dev/null | sed -n 's/^    "name": "\(.*
 _cachessd_flags() {
 	{
 		"$1" "$2" --help
-		[[ $2 != sweep ]] || "$1" replay --help | grep -vE '^  --(job|show-jobs|latencies|series) '
+		[[ $2 != sweep ]] || "$1" replay --help |
+			grep -vE '^  --(job|show-jobs|latencies|histograms|series|timeline[a-z-]*) '
 	} 2> /dev/null | grep -oE '(^  |\[)--[a-z][a-z0-9-]*( [^] ]+)?' | sed -E 's/^[[ ]+//'
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "cachessd/histogram.h"
+#include "base/histogram.h"
 
 #include "base/util.h"
 
@@ -18,13 +18,14 @@ cachessd_histogram_merge(struct cachessd_histogram *into, const struct cachessd_
 	}
 }
 
-static uint64_t
-bucket_middle(unsigned bucket)
+uint64_t
+histogram_value(const struct cachessd_histogram *histogram, unsigned bucket)
 {
 	unsigned shift = MAX(bucket >> CACHESSD_HISTOGRAM_BITS, 1U) - 1;
 	uint64_t low = (uint64_t)(bucket - (shift << CACHESSD_HISTOGRAM_BITS)) << shift;
+	uint64_t value = MAX(low + (1ULL << shift) / 2, ~histogram->inverted_min);
 
-	return low + (1ULL << shift) / 2;
+	return MIN(value, histogram->max);
 }
 
 uint64_t
@@ -40,9 +41,7 @@ cachessd_histogram_percentile(const struct cachessd_histogram *histogram, double
 	for (unsigned i = 0; i < CACHESSD_HISTOGRAM_BUCKETS; i++) {
 		seen += histogram->buckets[i];
 		if (seen >= MAX(rank, 1U)) {
-			uint64_t value = MAX(bucket_middle(i), ~histogram->inverted_min);
-
-			return MIN(value, histogram->max);
+			return histogram_value(histogram, i);
 		}
 	}
 	return histogram->max;

@@ -188,6 +188,7 @@ struct ftl_ops {
 	/* The caller may zero them. */
 	struct ftl_stats *(*stats)(struct ftl *ftl);
 	struct ftl_wear (*wear)(const struct ftl *ftl);
+	uint32_t (*erases)(const struct ftl *ftl, uint32_t block); /* of wear's `blocks` */
 
 	/* Check the tables against each other. Returns what is wrong, or NULL. */
 	const char *(*audit)(const struct ftl *ftl);

@@ -6,6 +6,7 @@
 
 #include "base/util.h"
 #include "cachessd/streams.h"
+#include "cachessd/distributions.h"
 #include "replay/job_feed.h"
 #include "replay/series.h"
 #include "replay/slowdown.h"
@@ -508,6 +509,12 @@ cachessd_replay_run(struct cachessd_replay *replay, struct cachessd_error *error
 		give_caveats(replay);
 	}
 	return rc;
+}
+
+void
+cachessd_replay_write_histograms(const struct cachessd_replay *replay, FILE *file)
+{
+	cachessd_device_write_histograms(replay->player.device, file);
 }
 
 void

@@ -10,7 +10,7 @@
  *   formats    one file a format, and the choice among them
  *   transform  combining, cutting and fitting
  *   trace.c    the public calls that open and read a trace
- *   passes     what reads a whole trace: statistics, conversion, labels, the choice of a fit
+ *   passes     what reads a whole trace: statistics, curves, conversion, labels, choosing a fit
  */
 
 #ifndef TRACE_TRACE_H

@@ -24,6 +24,7 @@ struct command {
 	struct cachessd_replay_options options;
 	struct output latencies;
 	struct output series;
+	struct output histograms;
 	uint64_t window_ns;
 	uint64_t window_requests;
 	struct output timeline;
@@ -90,6 +91,9 @@ take_flag(struct command *command, int flag)
 	case 'l':
 		command->latencies.path = optarg;
 		return 0;
+	case 'H':
+		command->histograms.path = optarg;
+		return 0;
 	case 's':
 		command->series.path = optarg;
 		return 0;
@@ -126,7 +130,7 @@ static int
 check_flags(const struct command *command)
 {
 	const char *paths[] = {command->latencies.path, command->series.path,
-			       command->timeline.path};
+			       command->timeline.path, command->histograms.path};
 
 	if (command->series.path == NULL && command->window_ns + command->window_requests != 0) {
 		return cli_fail(EXIT_USAGE, "--window needs --series FILE");
@@ -143,9 +147,9 @@ check_flags(const struct command *command)
 			taken |= same_path(paths[i], paths[before]);
 		}
 		if (taken) {
-			return cli_fail(
-				EXIT_USAGE,
-				"--timeline, --latencies and --series each need a file of their own");
+			return cli_fail(EXIT_USAGE,
+					"--timeline, --histograms, --latencies and --series "
+					"each need a file of their own");
 		}
 	}
 	return 0;
@@ -168,6 +172,7 @@ parse_flags(struct command *command, int argc, char **argv)
 		{"json", no_argument, NULL, 'j'},
 		{"latencies", required_argument, NULL, 'l'},
 		{"series", required_argument, NULL, 's'},
+		{"histograms", required_argument, NULL, 'H'},
 		{"window", required_argument, NULL, 'W'},
 		{"explain", no_argument, NULL, 'e'},
 		{"timeline", required_argument, NULL, 'i'},
@@ -249,6 +254,9 @@ play(struct command *command)
 	if (rc == 0) {
 		rc = cachessd_replay_run(command->replay, &error);
 	}
+	if (rc == 0 && command->histograms.file != NULL) {
+		cachessd_replay_write_histograms(command->replay, command->histograms.file);
+	}
 	progress_bar_clear(&command->bar);
 	return rc == 0 ? 0 : cli_fail_with(rc, &error);
 }
@@ -289,6 +297,9 @@ prepare(struct command *command, int argc, char **argv)
 	status = output_open(&command->latencies, &command->input);
 	if (status == 0) {
 		status = output_open(&command->timeline, &command->input);
+	}
+	if (status == 0) {
+		status = output_open(&command->histograms, &command->input);
 	}
 	return status != 0 ? status : output_open(&command->series, &command->input);
 }
@@ -344,6 +355,7 @@ run_replay(int argc, char **argv)
 		status = play(&command);
 	}
 	status = output_close(&command.timeline, status);
+	status = output_close(&command.histograms, status);
 	status = output_close(&command.series, output_close(&command.latencies, status));
 	if (status == 0 && command.job_flags.show) {
 		job_flags_show(command.jobs, command.as_json);
@@ -369,6 +381,7 @@ const struct cli_command g_replay_command = {
 	"  --drain            put what the buffer holds on flash at the end, and count that\n"
 	"  --json             print the results object\n"
 	"  --latencies FILE   write a CSV with each request's latency\n"
+	"  --histograms FILE  write a CSV with the histograms of latency and wear\n"
 	"  --series FILE      write a CSV with a row a window\n"
 	"  --window W         a time (1s by default), or a number of requests\n"
 	"  --explain          say what the latency was spent on, in --latencies too\n"

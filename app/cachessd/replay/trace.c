@@ -1,19 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* trace stat and trace convert. */
+/* trace stat, trace mrc and trace convert. */
 
 #include "common/results.h"
+#include "mrc.h"
 #include "output.h"
 
 #include <errno.h>
 
 struct job {
 	bool convert;
+	bool mrc;
 	struct trace_flags input;
 	struct cachessd_trace *trace;
 	uint64_t capacity_bytes;
 	uint64_t page_bytes;
 	bool as_json;
+	const char *sizes;
 	const char *to;
 	const char *filename;
 	struct output output;
@@ -94,6 +97,9 @@ take_flag(struct job *job, int flag)
 	case 'j':
 		job->as_json = true;
 		return 0;
+	case 's':
+		job->sizes = optarg;
+		return 0;
 	case 't':
 		job->to = optarg;
 		return 0;
@@ -116,11 +122,13 @@ parse_flags(struct job *job, int argc, char **argv)
 		{"capacity", required_argument, NULL, 'c'},
 		{"page-size", required_argument, NULL, 'p'},
 		{"json", no_argument, NULL, 'j'},
+		{"sizes", required_argument, NULL, 's'},
 		{"to", required_argument, NULL, 't'},
 		{"filename", required_argument, NULL, 'f'},
 		{"output", required_argument, NULL, 'o'},
 		{NULL},
 	};
+	const char *verb;
 	int flag, status = 0;
 
 	while (status == 0 && (flag = cli_getopt(argc, argv, options)) != -1) {
@@ -129,11 +137,15 @@ parse_flags(struct job *job, int argc, char **argv)
 	if (status != 0) {
 		return status;
 	}
-	if (optind == argc ||
-	    (strcmp(argv[optind], "stat") != 0 && strcmp(argv[optind], "convert") != 0)) {
-		return cli_fail(EXIT_USAGE, "say stat or convert; see `cachessd trace --help`");
+	verb = optind < argc ? argv[optind++] : "";
+	job->convert = strcmp(verb, "convert") == 0;
+	job->mrc = strcmp(verb, "mrc") == 0;
+	if (!job->convert && !job->mrc && strcmp(verb, "stat") != 0) {
+		return cli_fail(EXIT_USAGE, "say stat, mrc or convert; see `cachessd trace --help`");
 	}
-	job->convert = strcmp(argv[optind++], "convert") == 0;
+	if (!job->mrc && job->sizes != NULL) {
+		return cli_fail(EXIT_USAGE, "--sizes is for `trace mrc`");
+	}
 	if (job->convert && job->as_json &&
 	    (job->output.path == NULL || strcmp(job->output.path, "-") == 0)) {
 		return cli_fail(
@@ -179,6 +191,9 @@ work(struct job *job)
 					job->capacity_bytes != 0 ? job->capacity_bytes
 								 : CACHESSD_TRACE_MAX_OFFSET,
 					(uint32_t)job->page_bytes, &error);
+	}
+	if (rc == 0 && job->mrc) {
+		return mrc_print(job->trace, (uint32_t)job->page_bytes, job->sizes, job->as_json);
 	}
 	if (rc == 0 && job->convert) {
 		rc = cachessd_trace_convert(job->trace, job->to, job->filename, write_text,
@@ -232,13 +247,16 @@ run_trace(int argc, char **argv)
 }
 
 const struct cli_command g_trace_command = {
-	"trace", "describe a trace, or convert, cut and combine traces",
+	"trace", "describe a trace or its miss ratios, or convert, cut and combine traces",
 	"stat TRACE... [INPUT] [--json]\n"
+	"       cachessd trace mrc TRACE... [INPUT] [--sizes LIST] [--json]\n"
 	"       cachessd trace convert TRACE... [INPUT] [--to FORMAT] [--output FILE]\n\n"
+	"mrc gives the miss ratio of an LRU buffer at every size, in one pass.\n\n"
 	"  --json             print the statistics as an object; for convert, the new file's\n"
+	"  --sizes LIST       only these buffer sizes, such as 1MiB,4MiB\n"
 	"  --to FORMAT        native (the default), fio (an iolog of version 3) or five-column\n"
 	"  --output FILE      instead of standard output\n"
 	"  --filename PATH    the file that fio is to play the iolog on (cachessd.img)\n"
 	"  --capacity SIZE    fit the addresses to a drive of this size\n"
-	"  --page-size SIZE   the grain of footprints, locality and packing (4KiB)\n\n" TRACE_HELP,
+	"  --page-size SIZE   the grain of footprints, locality, misses and packing (4KiB)\n\n" TRACE_HELP,
 	run_trace};

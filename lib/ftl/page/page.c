@@ -126,6 +126,12 @@ page_wear(const struct ftl *ftl)
 	return wear_summary(page_tables(ftl));
 }
 
+static uint32_t
+page_erases(const struct ftl *ftl, uint32_t block)
+{
+	return page_tables(ftl)->blocks[block].erases;
+}
+
 static const char *
 page_audit(const struct ftl *ftl)
 {
@@ -158,5 +164,6 @@ const struct ftl_ops g_page_ftl_ops = {
 	.tags = page_tags,
 	.stats = page_stats,
 	.wear = page_wear,
+	.erases = page_erases,
 	.audit = page_audit,
 };

@@ -125,6 +125,9 @@ uint32_t cachessd_replay_stream_count(const struct cachessd_replay *replay);
 void cachessd_replay_stream_results(const struct cachessd_replay *replay, uint32_t index,
 				    const struct cachessd_writer *writer);
 
+/* As cachessd_device_write_histograms(). */
+void cachessd_replay_write_histograms(const struct cachessd_replay *replay, FILE *file);
+
 /*
  * If the trace's requests arrived faster than the drive served them, the share of all latency
  * that was spent by those that met a long queue, which is over a half. Otherwise 0.

@@ -187,6 +187,34 @@ const struct cachessd_label *cachessd_labels_next(struct cachessd_labels *labels
 int cachessd_trace_stat(struct cachessd_trace *trace, uint32_t page_bytes,
 			const struct cachessd_writer *writer, struct cachessd_error *error);
 
+/* Miss-ratio curves */
+
+#define CACHESSD_MRC_MAX_SIZES 255
+
+struct cachessd_mrc_hits {
+	uint64_t reads;
+	uint64_t writes;
+};
+
+/* An LRU buffer of one size, which the caller sets. */
+struct cachessd_mrc_point {
+	uint64_t size_bytes;
+	struct cachessd_mrc_hits hits;		/* if only writes enter it */
+	struct cachessd_mrc_hits read_allocate; /* if reads do too */
+};
+
+/* A request counts once for each page that it touches. */
+struct cachessd_mrc {
+	uint64_t reads;
+	uint64_t writes;
+	uint64_t pages; /* distinct ones */
+};
+
+/* Read a trace to its end, and count the hits of each of `points`, whose sizes must rise. */
+int cachessd_trace_mrc(struct cachessd_trace *trace, uint32_t page_bytes,
+		       struct cachessd_mrc_point *points, size_t count, struct cachessd_mrc *curve,
+		       struct cachessd_error *error);
+
 /* Conversion */
 
 /* Takes the next piece of output. Returns 0 or a negative errno. */

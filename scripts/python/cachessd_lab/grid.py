@@ -70,16 +70,9 @@ def suggestion(word: str, known: Iterable[str], otherwise: str) -> str:
 def replay_flags() -> dict[str, bool]:
     """Those that a grid passes on as they are, and whether each takes a value."""
     text = subprocess.run([binary(), "replay", "--help"], capture_output=True, text=True).stdout
-    ours: tuple[str, ...] = (
-        "--json",
-        "--latencies",
-        "--series",
-        "--window",
-        "--scheme",
-        "--plugin",
-        "--set",
-    )
-    ours += ("--job", "--show-jobs")
+    ours = ["--json", "--latencies", "--histograms", "--series", "--window"]
+    ours += ["--timeline", "--timeline-from", "--timeline-for"]
+    ours += ["--scheme", "--plugin", "--set", "--job", "--show-jobs"]
     found = re.findall(r"^  (--[a-z-]+)( [A-Z])?", text, re.MULTILINE)
     return {flag: bool(value) for flag, value in found if flag not in ours}
 
