@@ -30,7 +30,9 @@ def test_the_curve_has_the_hits_of_replays(scheme, ops):
     found = cachessd_json("trace", "mrc", trace)
     for point in found["curve"][::6]:
         size = f"--set=buffer.size={point['size_bytes']}"
-        buffer = cachessd_json("replay", trace, *DRIVE, size, "--qd=1", "--scheme", scheme)["buffer"]
+        buffer = cachessd_json("replay", trace, *DRIVE, size, "--qd=1", "--scheme", scheme)[
+            "buffer"
+        ]
         hits = point if scheme == "lru" else point["read_allocate"]
         for op in ("read", "write"):
             assert hits[f"{op}_hits"] == buffer[f"{op}_hits"] > 0

@@ -141,7 +141,8 @@ parse_flags(struct job *job, int argc, char **argv)
 	job->convert = strcmp(verb, "convert") == 0;
 	job->mrc = strcmp(verb, "mrc") == 0;
 	if (!job->convert && !job->mrc && strcmp(verb, "stat") != 0) {
-		return cli_fail(EXIT_USAGE, "say stat, mrc or convert; see `cachessd trace --help`");
+		return cli_fail(EXIT_USAGE,
+				"say stat, mrc or convert; see `cachessd trace --help`");
 	}
 	if (!job->mrc && job->sizes != NULL) {
 		return cli_fail(EXIT_USAGE, "--sizes is for `trace mrc`");

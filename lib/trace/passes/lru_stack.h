@@ -24,7 +24,8 @@ struct lru_stack {
 
 	/* The log has an entry for each use, oldest first. */
 	uint32_t *units;
-	uint8_t *ranks; /* of the smallest buffer with the unit; `count` once the entry has lapsed */
+	uint8_t *
+		ranks; /* of the smallest buffer with the unit; `count` once the entry has lapsed */
 	size_t length;
 	size_t room;
 };

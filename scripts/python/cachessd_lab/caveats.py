@@ -39,7 +39,7 @@ CAVEATS = [
         "†",
         "requests came faster than the drive served them, so latency is mostly queueing",
         "lower --speed, or use --qd",
-        ("latency_us.", "throughput."),
+        ("latency_us.", "spent_us.", "throughput."),
         _warned("latency is mostly backlog"),
     ),
     Caveat(

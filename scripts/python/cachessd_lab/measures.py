@@ -2,12 +2,22 @@
 """The numbers of a run, and their spread over seeds."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 # A run as results.json has it.
 Record = Mapping[str, Any]
+
+_UNITS = {"": 1, "%": 0.01, "ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "b": 1}
+_UNITS |= {p + end: 1024 ** (i + 1) for i, p in enumerate("kmgt") for end in ("", "b", "ib")}
+
+
+def quantity(text: str) -> float | None:
+    """An option's value, such as 8, 4MiB, 75us or 20%, in bytes, seconds or ones."""
+    found = re.fullmatch(r"(\d{1,20}(?:\.\d*)?|\.\d+) ?([a-z%]*)(?:/s)?", text.lower())
+    return float(found[1]) * _UNITS[found[2]] if found and found[2] in _UNITS else None
 
 
 def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
@@ -33,7 +43,7 @@ def _of_streams(streams: list[Mapping[str, Any]]) -> Iterator[tuple[str, float]]
 
 
 def columns(results: Mapping[str, Any]) -> dict[str, float | None]:
-    """The hit ratios, then every number by its dotted name. A mean of nothing is None."""
+    """The hit ratios, every number by its dotted name, and two sums. A mean of nothing is None."""
     if not results:
         return {}
     found = dict(_flatten({k: v for k, v in results.items() if k not in ("config", "lifetime")}))
@@ -43,13 +53,15 @@ def columns(results: Mapping[str, Any]) -> dict[str, float | None]:
         hits = sum(found[f"buffer.{kind}_hits"] for kind in kinds)
         total = hits + sum(found[f"buffer.{kind}_misses"] for kind in kinds)
         ratios[f"{name}hit_ratio"] = round(hits / total, 6) if total else None
+    ratios["miss_ratio"] = None if (hit := ratios["hit_ratio"]) is None else round(1 - hit, 6)
+    if "throughput" in results:  # which 0.1.0 did not report
+        for rate in ("iops", "bytes_per_s"):
+            both = found[f"throughput.read_{rate}"] + found[f"throughput.write_{rate}"]
+            found[f"throughput.{rate}"] = round(both, 6)
+    requests = {"read": found["host.reads"], "write": found["host.writes"]}
+    requests["all"] = sum(requests.values())
     counts = {
-        "latency_us.read.": found["host.reads"],
-        "latency_us.write.": found["host.writes"],
-        "latency_us.all.": found["host.reads"] + found["host.writes"],
-        "spent_us.read.": found["host.reads"],
-        "spent_us.write.": found["host.writes"],
-        "spent_us.all.": found["host.reads"] + found["host.writes"],
+        **{f"{of}.{op}.": n for of in ("latency_us", "spent_us") for op, n in requests.items()},
         "prefetch.coverage": found["host.reads"],
         "prefetch.cost": found["host.reads"],
         "ftl.waf": found["host.write_bytes"],
@@ -76,11 +88,11 @@ class Spread:
     @classmethod
     def of(cls, values: list[float]) -> "Spread":
         count, least, most = len(values), min(values), max(values)
+        if count == 1:
+            return cls(1, least, None, least, most)
         mean = least if least == most else math.fsum(values) / count
         squares = math.fsum((value - mean) ** 2 for value in values)
-        return cls(
-            count, mean, math.sqrt(squares / (count - 1)) if count > 1 else None, least, most
-        )
+        return cls(count, mean, math.sqrt(squares / (count - 1)), least, most)
 
     def times(self, factor: float) -> "Spread":
         stdev = None if self.stdev is None else self.stdev * factor
@@ -104,7 +116,20 @@ class Cell:
     scheme: str
     point: Mapping[str, str]
     records: list[Record]
+    measured: list[dict[str, float]]  # of each record
     spreads: dict[str, Spread]
+
+    def over(self, base: "Cell | None", measure: str) -> tuple[Spread, list[Record]] | None:
+        """Its measure divided by another cell's, seed by seed, and the runs of both."""
+        bases = zip(base.records, base.measured, strict=True) if base else ()
+        by_seed = {record["seed"]: (record, values.get(measure)) for record, values in bases}
+        ratios, runs = [], []
+        for record, values in zip(self.records, self.measured, strict=True):
+            other, theirs = by_seed.get(record["seed"], (record, None))
+            if measure in values and theirs:
+                ratios.append(values[measure] / theirs)
+                runs += [record] if other is record else [record, other]
+        return (Spread.of(ratios), runs) if ratios else None
 
 
 def cells(records: Iterable[Record]) -> list[Cell]:
@@ -116,11 +141,14 @@ def cells(records: Iterable[Record]) -> list[Cell]:
     found = []
     for group in groups.values():
         values: dict[str, list[float]] = {}
-        for record in group:
-            for name, value in measures(record["results"]).items():
+        first, measured = group[0], [measures(record["results"]) for record in group]
+        for each_run in measured:
+            for name, value in each_run.items():
                 values.setdefault(name, []).append(value)
         spreads = {name: Spread.of(each) for name, each in values.items()}
-        found.append(Cell(group[0]["trace"], group[0]["scheme"], group[0]["point"], group, spreads))
+        found.append(
+            Cell(first["trace"], first["scheme"], first["point"], group, measured, spreads)
+        )
     return found
 
 

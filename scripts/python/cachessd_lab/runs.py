@@ -79,6 +79,7 @@ class Result:
     worker: str = ""  # the address of the Dask worker that made it
     digests: Mapping[Path, str] = field(default_factory=dict)  # SHA-256 of each file, and cachessd
     series_csv: str = ""
+    histograms_csv: str = ""  # as --histograms writes it
 
     @property
     def ok(self) -> bool:

@@ -8,10 +8,9 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from . import caveats
+from . import caveats, outlines
 from .console import LabError, printable
-from .grid import SHARE_POINTS
-from .measures import Record, measures
+from .measures import Record, measures, quantity
 from .places import binary
 from .runs import Result, Run
 
@@ -35,16 +34,9 @@ def command(run: Run) -> str:
     return printable(shlex.join(["cachessd", "replay", *words]))
 
 
-def _shares(result: Result) -> list[list[float | None]] | None:
-    if not (rows := result.series):
-        return None
-    step = math.ceil(len(rows) / (2 * SHARE_POINTS))
-    names = ("end_ns", "prefetched_share", "prefetch_quota_share")
-    return [[row[name] for name in names] for row in rows[::-step][::-1]]
-
-
 def record(result: Result) -> Record:
-    labels, program = result.run.labels, binary()
+    labels, program, rows = result.run.labels, binary(), result.series
+    page_bytes = quantity(result["config.nand.page_size"]) if rows else None
     return {
         **labels,
         "seed": result.data.get("config", {}).get("seed", labels["seed"]),
@@ -60,7 +52,9 @@ def record(result: Result) -> Record:
         "cached": result.cached,
         "worker": result.worker or None,
         "results": result.data or None,
-        "shares": _shares(result),
+        "shares": outlines.shares(rows),
+        "series": outlines.series(rows, page_bytes or 0),
+        "distributions": outlines.distributions(result.histograms_csv),
     }
 
 
@@ -81,6 +75,7 @@ def _check(document: dict[str, Any]) -> None:
             caveats.of([run])
             numbers += measures(run["results"]).values()
             numbers += (n for end, held, quota in run["shares"] or [] for n in (end, held, quota))
+            numbers += outlines.numbers(run)
     "".join(texts).encode()
     if not all(map(math.isfinite, numbers)):
         raise ValueError

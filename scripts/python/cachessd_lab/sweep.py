@@ -95,7 +95,7 @@ def parser() -> Parser:
     add("--seeds", metavar="N", help="repeat each run with seeds 1 to N, or with a list of seeds")
     add("--baseline", metavar="SCHEME", help="what a report divides by; the first by default")
     add("--title", metavar="TEXT", help="the report's heading")
-    add("--window", metavar="W", help="sample every run's partition, each W requests or time W")
+    add("--window", metavar="W", help="sample each run every W requests or time W, for time series")
     add("--out", metavar="DIR", type=Path, help="sweep-results, or FILE-results, by default")
     add("--jobs", metavar="N", type=_count, help="runs at once; one a core by default")
     add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster instead")

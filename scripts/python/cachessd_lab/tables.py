@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from . import caveats
 from .console import printable
@@ -14,11 +15,15 @@ from .measures import HEADLINES, Cell, Record, columns
 _FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])')
 
 
+@lru_cache(1024)
+def _defused(text: str) -> str:
+    return _FORMULA.sub("'", printable(text))
+
+
 def csv_text(rows: Iterable[Sequence[str | float | None]]) -> str:
     out = io.StringIO()
     csv.writer(out, lineterminator="\n").writerows(
-        [_FORMULA.sub("'", printable(cell)) if isinstance(cell, str) else cell for cell in row]
-        for row in rows
+        [_defused(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return out.getvalue()
 

@@ -63,6 +63,8 @@ def replay(
 ) -> Outcome:
     command = [program, "replay", "--json", *arguments]
     with contextlib.ExitStack() as stack:
+        histograms = stack.enter_context(tempfile.TemporaryFile())
+        command.insert(3, f"--histograms=/dev/fd/{histograms.fileno()}")
         series = None if window is None else stack.enter_context(tempfile.TemporaryFile())
         if series is not None:
             command += [f"--series=/dev/fd/{series.fileno()}", f"--window={window}"]
@@ -74,7 +76,7 @@ def replay(
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env=environment() | {"CACHESSD_END_WITH_PARENT": "1"},
-                pass_fds=[] if series is None else [series.fileno()],
+                pass_fds=[file.fileno() for file in (histograms, series) if file is not None],
             )
         except (OSError, ValueError) as error:
             return failure(f"cannot start the replay: {error}")
@@ -88,6 +90,7 @@ def replay(
             return failure(f"stopped after {timeout_s:g} s; raise the timeout")
         outcome = _judge(process.returncode, out, err)
         outcome["seconds"] = round(time.monotonic() - start, 4)
-        if series is not None and "error" not in outcome:
-            outcome["series_csv"] = series.read().decode()
+        for name, file in (("histograms_csv", histograms), ("series_csv", series)):
+            if file is not None and "error" not in outcome:
+                outcome[name] = file.read().decode()
         return outcome

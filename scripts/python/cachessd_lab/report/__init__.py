@@ -2,10 +2,12 @@
 """`cachessd report`: a sweep's results as one HTML page, and as figures for a paper."""
 
 import argparse
+import itertools
 import multiprocessing
 import re
 import signal
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +15,16 @@ from .. import caveats, saved, tables
 from ..backend import cores
 from ..cache import make_folder, write_whole
 from ..console import LabError, Parser, notice, plural
-from ..measures import Cell, Record, cells
+from ..measures import Record, cells
 from ..places import need
-from . import charts, page
-from .charts import Chart, Section
+from . import mrc, page
+from .figure import Chart, Mark, Section, decimal, point_text, unique
+from .sections import NAMES, sections
 
 DESCRIPTION = """\
 Write report.html, which needs no other file, and each figure as SVG, PDF and CSV in figures/.
-RESULTS is the folder of a sweep, or its results.json; sweep-results by default."""
+RESULTS is the folder of a sweep, or its results.json; sweep-results by default.
+Or it is one or more files from `cachessd trace mrc --json`, whose curves are then drawn."""
 NO_MATPLOTLIB = (
     "report needs matplotlib; `apt install python3-matplotlib`, or `pip install matplotlib`, "
     "or `make lab` in the checkout"
@@ -32,7 +36,13 @@ MADE = ".made"  # lists the figures of the last report, which the next one repla
 def _parse(argv: list[str]) -> argparse.Namespace:
     parser = Parser("report", usage="%(prog)s [RESULTS] [OPTIONS]", description=DESCRIPTION)
     add = parser.add_argument
-    add("results", nargs="?", type=Path, default=Path(saved.DEFAULT_FOLDER), help=argparse.SUPPRESS)
+    add(
+        "results",
+        nargs="*",
+        type=Path,
+        default=[Path(saved.DEFAULT_FOLDER)],
+        help=argparse.SUPPRESS,
+    )
     add("--out", metavar="DIR", type=Path, help="where to write; beside the results by default")
     add("--baseline", metavar="SCHEME", help="what latencies are divided by, if not the sweep's")
     add(
@@ -42,9 +52,9 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         default=[],
         help="only these values of trace, scheme, seed or a varied option; may be repeated",
     )
-    add("--figures", metavar="LIST", help=f"only some of: {', '.join(charts.NAMES)}")
+    add("--figures", metavar="LIST", help=f"only some of: {', '.join(NAMES)}")
     add("--title", metavar="TEXT", help="the heading, if not the sweep's")
-    return parser.parse_args(argv)
+    return parser.parse_intermixed_args(argv)
 
 
 def _choose(what: str, text: str, known: Sequence[str]) -> list[str]:
@@ -71,38 +81,37 @@ def _select(sweep: Mapping[str, Any], conditions: list[str]) -> list[Record]:
     return records
 
 
-def _plan(groups: list[Cell], baseline: str, wanted: Sequence[str]) -> list[Section]:
-    sections, names = [], set()
-    for section, each in charts.sections(groups, baseline):
-        if section.name not in wanted:
-            continue
-        found = list(each)
+def _plan(wanted: Sequence[Section]) -> list[Chart]:
+    """Give each section its charts, and each chart a name."""
+    named: dict[str, Chart] = {}
+    for section in wanted:
+        found = list(section.find())
         section.charts, section.left_out = found[:MOST_CHARTS], len(found[MOST_CHARTS:])
         for chart in section.charts:
-            words = [*(chart.point.values() if len(found) > 1 else ()), str(chart.part or "")]
+            words = [chart.against, *chart.point.values()] if len(found) > 1 else []
+            words.append(str(chart.part or ""))
             slugs = (re.sub(r"[^A-Za-z0-9.]+", "_", word)[-24:] for word in words if word)
             chart.name = "-".join([section.name, *slugs])[:120]
-            while chart.name.lower() in names:
+            while chart.name.lower() in named:
                 chart.name += "_"
-            names.add(chart.name.lower())
-        sections.append(section)
-    return sections
+            named[chart.name.lower()] = chart
+    return list(named.values())
 
 
-def _csv(chart: Chart) -> bytes:
-    head = ["panel", "measure", "x", "scheme", "mean", "stdev", "min", "max", "quota", "runs"]
-    head += ["caveats"]
-    rows = [
-        (
-            *(panel.title, panel.y_label.replace("\n", " "), mark.label, mark.scheme),
-            *(mark.value.mean, mark.value.stdev, mark.value.least, mark.value.most, mark.limit),
-            " ".join(dict.fromkeys(run["run"] for run in mark.runs)),
-            caveats.names(panel.caveats(mark)),
-        )
-        for panel in chart.panels
-        for mark in panel.marks
-    ]
-    return tables.csv_text([head, *rows]).encode()
+def _rows(chart: Chart) -> Iterator[Sequence[str | float | None]]:
+    yield "panel measure x scheme mean stdev min max quota runs caveats".split()  # noqa: SIM905
+    for panel in chart.panels:
+        start = (panel.title, panel.y_label.replace("\n", " "))
+        for item in panel.items():
+            runs = " ".join(unique(run["run"] for run in item.runs))
+            end = (runs, caveats.names(panel.caveats(item)))
+            if isinstance(item, Mark):
+                value = item.value
+                numbers = (value.mean, value.stdev, value.least, value.most, None)
+                yield (*start, item.label, item.scheme, *numbers, *end)
+            else:
+                for (x, y), limit in itertools.zip_longest(item.points, item.limits):
+                    yield (*start, decimal(x), item.scheme, y, None, y, y, limit, *end)
 
 
 def _leave_signals_to_the_parent() -> None:
@@ -111,27 +120,36 @@ def _leave_signals_to_the_parent() -> None:
 
 
 def _draw(
-    sweep: Mapping[str, Any], sections: list[Section], baseline: str
+    wanted: Sequence[Section], schemes: Sequence[str], baseline: str, command: str
 ) -> dict[str, dict[str, bytes]]:
     """Each chart's files by their suffixes."""
-    from . import draw
+    from . import draw, plots, sheet
 
-    # From all of the sweep, so that --where changes no colour.
-    looks = draw.looks(list(dict.fromkeys(run["scheme"] for run in sweep["runs"])), baseline)
-    jobs = []
-    for section in sections:
-        for chart in section.charts:
-            runs = {r["run"][: page.RUN_ID] for p in chart.panels for m in p.marks for r in m.runs}
-            title = ", ".join(filter(None, [section.title, page.point_text(chart.point)]))
-            source = f"Runs {' '.join(sorted(runs))} of: {sweep['command']}"
-            jobs.append((chart, looks, baseline, title, source))
-    workers = max(1, min(cores(), len(jobs)))
-    with multiprocessing.get_context("fork").Pool(workers, _leave_signals_to_the_parent) as pool:
-        drawn = pool.starmap(draw.render, jobs, chunksize=1)
-    return {job[0].name: f | {"csv": _csv(job[0])} for job, f in zip(jobs, drawn, strict=True)}
+    sheet.use_style()
+    looks, charts = plots.looks(schemes, baseline), _plan(wanted)
+    with tempfile.TemporaryDirectory(prefix="cachessd-report-") as folder:
+        sheet.save_small_font(font := Path(folder, "DejaVuSans.ttf"))
+        jobs = []
+        for section in wanted:
+            for chart in section.charts:
+                runs = {run["run"][: page.RUN_ID] for item in chart.items() for run in item.runs}
+                title = ", ".join(filter(None, [section.title, point_text(chart.point)]))
+                source = f"Runs {' '.join(sorted(runs))} of: {command}" if runs else command
+                jobs.append((draw.lay_out(chart, looks, baseline), font, title, source))
+        # The first loads what the others need, so that no worker has to.
+        drawn = [sheet.files(*job) for job in jobs[:1]]
+        if workers := min(cores(), len(jobs[1:])):
+            with multiprocessing.get_context("fork").Pool(
+                workers, _leave_signals_to_the_parent
+            ) as pool:
+                drawn += pool.starmap(sheet.files, jobs[1:], chunksize=1)
+    return {
+        chart.name: files | {"csv": tables.csv_text(_rows(chart)).encode()}
+        for chart, files in zip(charts, drawn, strict=True)
+    }
 
 
-def _write_figures(folder: Path, files: Mapping[str, Mapping[str, bytes]]) -> None:
+def _write_figures(folder: Path, files: page.Files) -> None:
     named = {f"{name}.{kind}": data for name, each in files.items() for kind, data in each.items()}
     before = (folder / MADE).read_text().split() if (folder / MADE).exists() else []
     for name, content in named.items():
@@ -142,33 +160,61 @@ def _write_figures(folder: Path, files: Mapping[str, Mapping[str, bytes]]) -> No
     write_whole(folder / MADE, "".join(f"{name}\n" for name in named))
 
 
-def main(argv: list[str]) -> int:
-    args = _parse(argv)
-    path = args.results / saved.NAME if args.results.suffix != ".json" else args.results
-    path = args.results if args.results.is_file() else path
+def _publish(out: Path, wanted: Sequence[Section], files: page.Files, text: str) -> None:
+    _write_figures(out / page.FIGURES, files)
+    write_whole(out / "report.html", text)
+    if left_out := sum(section.left_out for section in wanted):
+        notice(f"{plural(left_out, 'figure')} left out; choose among the runs with --where")
+    notice(f"{plural(len(files), 'figure')} in {out / page.FIGURES}")
+    print(out / "report.html", flush=True)
+
+
+def _report_curves(args: argparse.Namespace, section: Section) -> None:
+    if args.baseline or args.where or args.figures:
+        raise LabError("--baseline, --where and --figures are for a sweep; drop them")
+    need("matplotlib", NO_MATPLOTLIB)
+    out = args.out or args.results[0].parent / mrc.DEFAULT_FOLDER
+    make_folder(out / page.FIGURES)
+    files = _draw([section], mrc.SCHEMES, "", "cachessd trace mrc")
+    text = page.figures_alone(args.title or "cachessd trace mrc", section, files)
+    _publish(out, [section], files, text)
+
+
+def _report_sweep(args: argparse.Namespace, path: Path) -> None:
+    path = path if path.suffix == ".json" or path.is_file() else path / saved.NAME
     sweep = saved.load(path)
     records = _select(sweep, args.where)
     if not (groups := cells(records)):
         raise LabError(f"{path} has no finished run to show; see its errors, or widen --where")
-    schemes = list(dict.fromkeys(cell.scheme for cell in groups))
+    schemes = unique(cell.scheme for cell in groups)
     baseline = args.baseline or sweep["baseline"]
     if baseline not in schemes and args.baseline:
         raise LabError(f"--baseline: '{baseline}' has no run; choose from {', '.join(schemes)}")
-    wanted = _choose("--figures", args.figures, charts.NAMES) if args.figures else charts.NAMES
+    names = _choose("--figures", args.figures, NAMES) if args.figures else NAMES
     need("matplotlib", NO_MATPLOTLIB)
     if baseline not in schemes:
         notice(f"{baseline} has no run here, so the baseline is {schemes[0]}")
         baseline = schemes[0]
 
     out = args.out or path.parent
-    make_folder(out / "figures")
-    sections = _plan(groups, baseline, wanted)
-    files = _draw(sweep, sections, baseline)
-    _write_figures(out / "figures", files)
+    make_folder(out / page.FIGURES)
+    wanted = [section for section in sections(groups, baseline) if section.name in names]
+    # All of the sweep's schemes, so that --where changes no colour.
+    files = _draw(wanted, unique(r["scheme"] for r in sweep["runs"]), baseline, sweep["command"])
     title = args.title or sweep["title"] or "cachessd sweep"
-    write_whole(out / "report.html", page.page(title, sweep, records, groups, sections, files))
-    if left_out := sum(section.left_out for section in sections):
-        notice(f"{plural(left_out, 'figure')} left out; choose among the runs with --where")
-    notice(f"{plural(len(files), 'figure')} in {out / 'figures'}")
-    print(out / "report.html", flush=True)
+    _publish(out, wanted, files, page.page(title, sweep, records, groups, baseline, wanted, files))
+
+
+def main(argv: list[str]) -> int:
+    args = _parse(argv)
+    curves = {path: None if saved.is_ours(path) else mrc.read(path) for path in args.results}
+    others = [path for path, panel in curves.items() if panel is None]
+    if not others:
+        _report_curves(args, mrc.section([panel for panel in curves.values() if panel]))
+    elif len(curves) == 1:
+        _report_sweep(args, others[0])
+    else:
+        raise LabError(
+            f"{others[0]} is not from `cachessd trace mrc --json`; name such files, or one sweep"
+        )
     return 0

@@ -11,11 +11,12 @@ from typing import Any
 from .. import caveats, tables
 from ..console import plural, printable
 from ..measures import Cell, Record
-from .charts import Chart, Point, Section
+from .figure import Chart, Section, point_text, unique
+from .summary import Best, summary
 
-TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf", "csv": "text/csv"}
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 PIXELS_A_POINT = 1.9
+FIGURES = "figures"  # the folder beside the page
 RUN_ID = 8  # digits shown
 
 
@@ -24,6 +25,7 @@ class Html(str):
 
 
 Content = str | Iterable["Content"]
+Files = Mapping[str, Mapping[str, bytes]]  # of each chart, by suffix
 
 
 def _markup(content: Content) -> str:
@@ -55,65 +57,78 @@ def _folded(summary: str, *content: Content, **attributes: str) -> Html:
     return tag("details", tag("summary", summary), content, **attributes)
 
 
-def _data(suffix: str, content: bytes) -> str:
-    return f"data:{TYPES[suffix]};base64,{base64.b64encode(content).decode()}"
-
-
-def point_text(point: Point) -> str:
-    return ", ".join(f"{key} = {value}" for key, value in point.items())
-
-
 def _links(runs: Iterable[Record]) -> list[Content]:
     keys = dict.fromkeys(run["run"] for run in runs)
     return [[tag("a", tag("code", key[:RUN_ID]), href=f"#run-{key}"), " "] for key in keys]
 
 
 def _numbers(chart: Chart) -> Html:
-    if chart.form == "time":
-        lines = {(p.title, m.scheme): m.runs for p in chart.panels for m in p.marks}
-        return _table([["trace", "scheme", "run"], *([*k, _links(v)] for k, v in lines.items())])
-    rows: list[list[Content]] = [
-        [
-            *(p.title or p.y_label, m.label, m.scheme),
-            m.value.text() + caveats.signs(p.caveats(m)),
-            _links(m.runs),
-        ]
-        for p in chart.panels
-        for m in p.marks
-    ]
-    head = ["panel", chart.x_label.lower() or "trace", "scheme", "value", "runs"]
-    return _table([head, *rows], range(3, 4))
+    """A row for each line, or for each scheme's bars."""
+    if chart.panels[0].curves:
+        lines = ([p.title, c.scheme, _links(c.runs)] for p in chart.panels for c in p.curves)
+        return _table([["trace", "scheme", "run"], *lines])
+    marks = sorted((mark for panel in chart.panels for mark in panel.marks), key=lambda m: m.x)
+    labels = unique(mark.label for mark in marks)
+    rows: list[list[Content]] = [["panel", "scheme", *labels, "runs"]]
+    for panel in chart.panels:
+        for scheme in unique(mark.scheme for mark in panel.marks):
+            own = {mark.label: mark for mark in panel.marks if mark.scheme == scheme}
+            values = (
+                own[x].value.text() + caveats.signs(panel.caveats(own[x])) if x in own else "-"
+                for x in labels
+            )
+            # Those of the baseline are in its own row.
+            runs = [run for x in labels if x in own for run in own[x].runs]
+            runs = [run for run in runs if run["scheme"] == scheme or not chart.relative]
+            rows.append([panel.title or panel.y_label, scheme, *values, _links(runs)])
+    return _table(rows, range(2, 2 + len(labels)))
 
 
 def _figure(section: Section, chart: Chart, files: Mapping[str, bytes], first: bool) -> Html:
     width = re.search(rb'<svg[^>]* width="([\d.]+)pt"', files["svg"])
-    links = (
-        tag("a", suffix.upper(), href=_data(suffix, content), download=f"{chart.name}.{suffix}")
-        for suffix, content in files.items()
-    )
+    links = [tag("a", kind.upper(), href=f"{FIGURES}/{chart.name}.{kind}") for kind in files]
+    if any(item.runs for item in chart.items()):
+        what = "Its runs" if chart.panels[0].curves else "Its numbers, and their runs"
+        links.append(_folded(what, _numbers(chart)))
+    against = f"against {chart.against}" if chart.against and len(section.charts) > 1 else ""
     part = f"part {chart.part}" if chart.part else ""
-    where = ", ".join(filter(None, [point_text(chart.point), part]))
+    where = ", ".join(filter(None, [against, point_text(chart.point), part]))
     figure = tag(
         "figure",
         tag(
             "img",
-            src=_data("svg", files["svg"]),
+            src=f"data:image/svg+xml;base64,{base64.b64encode(files['svg']).decode()}",
             alt=f"{section.title}. {where}",
             width=f"{float(width[1] if width else 500) * PIXELS_A_POINT:.0f}",
         ),
-        tag("figcaption", links, _folded("Its numbers, and their runs", _numbers(chart))),
+        tag("figcaption", links),
         id=f"figure-{chart.name}",
     )
     return _folded(where, figure, **({"open": ""} if first else {})) if where else figure
 
 
-def _section(section: Section, files: Mapping[str, Mapping[str, bytes]]) -> Html:
+def _section(section: Section, files: Files) -> Html:
     figures = [_figure(section, c, files[c.name], c is section.charts[0]) for c in section.charts]
-    caption = tag("p", section.caption if figures else section.absent, class_="quiet")
     if section.left_out:
         more = f"{plural(section.left_out, 'more figure')} left out; choose some with --where."
         figures.append(tag("p", more, class_="warning"))
+    caption = tag("p", section.caption, class_="quiet")
     return tag("section", tag("h2", section.title), caption, figures, id=section.name)
+
+
+def _absent(sections: Sequence[Section]) -> Content:
+    rows = [[section.title, section.absent] for section in sections if not section.charts]
+    table = _table([["figure", "why not"], *rows])
+    return tag("section", tag("h2", "Figures that are not drawn"), table) if rows else ""
+
+
+def _summary(cells: Sequence[Cell], baseline: str) -> Html:
+    found, shown = summary(cells, baseline), []
+    for rows in found.tables:
+        marked = [[tag("strong", c) if isinstance(c, Best) else c for c in row] for row in rows]
+        shown.append(_table(marked, range(1, len(rows[0])) if rows[0][0] == "scheme" else range(0)))
+    note = tag("p", found.note, class_="quiet") if found.note else ""
+    return tag("section", tag("p", found.verdict, class_="verdict"), note, shown, id="summary")
 
 
 def _label(record: Record) -> str:
@@ -175,13 +190,32 @@ def _rivals_together(cells: Sequence[Cell]) -> list[Cell]:
     return [cell for group in groups.values() for cell in group]
 
 
+def _document(title: str, *body: Content) -> str:
+    head = [
+        tag("meta", charset="utf-8"),
+        tag("meta", **{"http-equiv": "Content-Security-Policy", "content": POLICY}),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", printable(title)),
+        tag("style", Html(Path(__file__).with_suffix(".css").read_text())),
+    ]
+    whole = tag(
+        "html", tag("head", head), tag("body", tag("h1", printable(title)), body), lang="en"
+    )
+    return f"<!DOCTYPE html>\n{whole}\n"
+
+
+def figures_alone(title: str, section: Section, files: Files) -> str:
+    return _document(title, _section(section, files))
+
+
 def page(
     title: str,
     sweep: Mapping[str, Any],
     records: Sequence[Record],
     cells: Sequence[Cell],
+    baseline: str,
     sections: Sequence[Section],
-    files: Mapping[str, Mapping[str, bytes]],
+    files: Files,
 ) -> str:
     seeds = max(len(cell.records) for cell in cells)
     facts = [plural(len({record[key] for record in records}), key) for key in ("trace", "scheme")]
@@ -194,19 +228,14 @@ def page(
     rows = tables.headlines(_rivals_together(cells), sweep["axes"])
     places = {section.name: section.title for section in sections if section.charts}
     places |= {"table": "Table", "configuration": "Configuration"}
-    head = [
-        tag("meta", charset="utf-8"),
-        tag("meta", **{"http-equiv": "Content-Security-Policy", "content": POLICY}),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", printable(title)),
-        tag("style", Html(Path(__file__).with_suffix(".css").read_text())),
-    ]
-    body = [
-        tag("h1", printable(title)),
+    return _document(
+        title,
         tag("p", about),
+        _summary(cells, baseline),
         _problems(sweep, records),
         tag("nav", (tag("a", text, href=f"#{name}") for name, text in places.items())),
-        [_section(section, files) for section in sections],
+        [_section(section, files) for section in sections if section.charts],
+        _absent(sections),
         tag(
             "section",
             tag("h2", "Table"),
@@ -216,5 +245,4 @@ def page(
             id="table",
         ),
         _runs(sweep, records),
-    ]
-    return f"<!DOCTYPE html>\n{tag('html', tag('head', head), tag('body', body), lang='en')}\n"
+    )
