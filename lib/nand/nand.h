@@ -82,9 +82,9 @@ struct nand_op {
 	uint16_t plane_bit; /* within its die */
 	uint8_t kind;
 	uint8_t cell;
-	uint8_t purpose;
 	uint8_t priority;
 	bool queued;
+	uint8_t purpose;
 	uint32_t note; /* the watcher's */
 };
 

@@ -98,9 +98,11 @@ send_to_host(struct event *event)
 	      complete);
 }
 
-static ALWAYS_INLINE void
-leave_buffer(struct cachessd_device *device, struct command *command, uint64_t delay_ns)
+void
+controller_buffer_done(struct command *command, uint64_t delay_ns)
 {
+	struct cachessd_device *device = command->device;
+
 	if (unlikely(device->settings.host_bandwidth != 0) &&
 	    request_of(command)->op == CACHESSD_OP_READ) {
 		after(device, command, delay_ns, send_to_host);
@@ -109,25 +111,13 @@ leave_buffer(struct cachessd_device *device, struct command *command, uint64_t d
 	}
 }
 
-static NOINLINE void
-leave_buffer_explained(struct command *command, uint64_t delay_ns)
+void
+controller_buffer_done_explained(struct command *command, uint64_t delay_ns)
 {
 	struct cachessd_device *device = command->device;
 
 	explainer_buffer_done(device->explainer, command, delay_ns);
-	leave_buffer(device, command, delay_ns);
-}
-
-void
-controller_buffer_done(struct command *command, uint64_t delay_ns)
-{
-	struct cachessd_device *device = command->device;
-
-	if (unlikely(device->explainer != NULL)) {
-		leave_buffer_explained(command, delay_ns);
-	} else {
-		leave_buffer(device, command, delay_ns);
-	}
+	controller_buffer_done(command, delay_ns);
 }
 
 static inline uint64_t
@@ -190,50 +180,39 @@ start_at_once(struct command *command)
 	controller_settle(command->device);
 }
 
-static inline uint64_t
-firmware_time(const struct cachessd_device *device, const struct cachessd_request *request)
-{
-	return request->op == CACHESSD_OP_READ ? device->settings.read_ns
-					       : device->settings.write_ns;
-}
-
-/* Take apart the delay that admit() has booked. */
-static NOINLINE void
-explain_admission(struct cachessd_device *device, struct command *command, uint64_t delay_ns)
-{
-	uint64_t firmware_ns = firmware_time(device, request_of(command)), turn_ns = 0;
-
-	if (request_of(command)->op == CACHESSD_OP_WRITE) {
-		turn_ns = device->next_write_ns - device->settings.write_interval_ns -
-			  device->events.now_ns;
-	}
-	explainer_admitted(device->explainer, command, turn_ns, firmware_ns,
-			   delay_ns - turn_ns - firmware_ns);
-}
-
-static inline void
-admit(struct cachessd_device *device, struct command *command)
+static ALWAYS_INLINE void
+admit(struct cachessd_device *device, struct command *command, bool explained)
 {
 	const struct cachessd_request *request = request_of(command);
 	const uint64_t now_ns = device->events.now_ns, busy_since_ns = device->busy_since_ns;
-	uint64_t delay_ns = firmware_time(device, request);
+	const uint64_t firmware_ns = request->op == CACHESSD_OP_READ ? device->settings.read_ns
+								     : device->settings.write_ns;
+	uint64_t delay_ns = firmware_ns, turn_ns = 0;
 
 	if (request->op == CACHESSD_OP_WRITE) {
-		delay_ns = book_link(device, request, book_write_turn(device) + delay_ns);
+		turn_ns = book_write_turn(device);
+		delay_ns = book_link(device, request, turn_ns + firmware_ns);
 	}
 	if (unlikely(!device->stats.begun)) {
 		device->stats.begun = true;
 		device->stats.first_ns = now_ns;
 	}
 	device->busy_since_ns = unpredictable(device->inside++ == 0) ? now_ns : busy_since_ns;
-	if (unlikely(device->explainer != NULL)) {
-		explain_admission(device, command, delay_ns);
+	if (explained) {
+		explainer_admitted(device->explainer, command, turn_ns, firmware_ns,
+				   delay_ns - turn_ns - firmware_ns);
 	}
 	if (likely(delay_ns > 0)) {
 		event_schedule(&device->events, &command->event, delay_ns, start);
 	} else {
 		start_at_once(command);
 	}
+}
+
+static NOINLINE void
+admit_explained(struct cachessd_device *device, struct command *command)
+{
+	admit(device, command, true);
 }
 
 static inline bool
@@ -280,7 +259,7 @@ run_until(struct cachessd_device *device, uint64_t now_ns, bool waiting, bool ex
 		/* A waiting request enters after the events of its time, as a new one would. */
 		if (unlikely(device->arbiter.waiting > 0) && has_place(device) &&
 		    events->next_ns > events->now_ns) {
-			admit(device, arbiter_take(device));
+			admit(device, arbiter_take(device), explained);
 		} else if (events->next_ns > now_ns) {
 			break;
 		} else if (explained) {
@@ -370,8 +349,10 @@ cachessd_device_submit(struct cachessd_device *device, struct cachessd_request *
 	if (unlikely(request->stream != device->streams.sole)) {
 		streams_arrive(device, command);
 	}
-	if (likely(has_place(device))) {
-		admit(device, command);
+	if (likely(device->inside < device->unexplained_depth)) {
+		admit(device, command, false);
+	} else if (has_place(device)) {
+		admit_explained(device, command);
 	} else {
 		arbiter_add(device, command);
 	}

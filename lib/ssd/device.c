@@ -102,6 +102,7 @@ build(struct cachessd_device *device, const struct settings *resolved)
 		.volatile_buffer = settings->buffer.is_volatile,
 	};
 	device->amends_requests = settings->check;
+	device->unexplained_depth = settings->queue_depth;
 	namespaces_init(device);
 	streams_init(&device->streams);
 	STAILQ_INIT(&device->arbiter.in_order);

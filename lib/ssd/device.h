@@ -20,7 +20,9 @@ struct cachessd_device {
 	/* With these two, namespaces add no test to the requests of a plain drive. */
 	uint64_t direct_bytes; /* a request within these is valid as it stands */
 	bool amends_requests;  /* as they finish: for namespaces, streams, check=on or explaining */
+
 	struct explainer *explainer; /* or NULL */
+	uint32_t unexplained_depth;  /* 0 with one, and else the queue depth: one test for both */
 
 	uint32_t inside;
 	uint64_t busy_since_ns; /* past.busy_ns is counted up to here; idle, when work last ended */
@@ -68,6 +70,9 @@ int device_make(const struct cachessd_config *config, device_fill_fn fill, void 
 
 /* The buffer is through with a command, which is done after `delay_ns`. */
 void controller_buffer_done(struct command *command, uint64_t delay_ns);
+
+/* What the buffer calls instead, once the device has an explainer. */
+void controller_buffer_done_explained(struct command *command, uint64_t delay_ns);
 
 /* Carry on with whatever the last input or event made possible. */
 void controller_settle(struct cachessd_device *device);

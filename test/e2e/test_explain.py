@@ -135,9 +135,13 @@ def test_a_window_has_the_slices_that_overlap_it_and_counts_from_the_warm_up():
     assert "it is empty" in cachessd("replay", *flags, "--timeline-from=100s").stderr
 
 
-def test_a_timeline_is_bounded():
+def test_a_timeline_is_bounded_and_so_are_the_units_in_flight():
     trace = "time_ns,op,offset,length\n" + "0,R,0,4194304\n" * 100
-    done = cachessd("replay", "-", "--set=capacity=512MiB", "--timeline=timeline.json", input=trace)
+    flags = ["--set=capacity=512MiB", "--timeline=timeline.json", "--latencies=latencies.csv"]
+    done = cachessd("replay", "-", *flags, input=trace)
+    for row in rows():  # 64 of them take all 65,536 places
+        assert sum(parts(row).values()) == row["latency_ns"] and row["spent_firmware_ns"] == 5000
+        assert (row["spent_memory_ns"] > 0) == (row["index"] >= 64)
     assert "with 200000 slices" in done.stderr
     text = Path("timeline.json").read_text()
     assert text.count('"ph":"X"') + text.count('"ph":"b"') == 200_000 and text.endswith("}\n]}\n")
