@@ -3,6 +3,7 @@
 
 import json
 import os
+import pickle
 import shutil
 import signal
 import sys
@@ -70,6 +71,16 @@ def test_streams_are_a_frame_and_a_timeline_is_written_once():
     assert not os.path.exists("t.json")
 
 
+def test_jobs_are_text_or_dicts():
+    reader = {"name": "reader", "rw": "randread", "number_ios": 300, "norandommap": True}
+    writer = "name=writer rw=write bs=16k number_ios=100"
+    result = cachessd.replay(job=[reader, writer], options=SMALL | {"job.iodepth": 4})
+    words = ["--job=name=reader rw=randread number_ios=300 norandommap", f"--job={writer}"]
+    assert result == by_command(*words, *FLAGS, "--set=job.iodepth=4")
+    assert list(result.streams().name) == ["reader", "writer"]
+    assert len(pickle.loads(pickle.dumps(result)).requests()) == 400
+
+
 def test_requests_of_a_trace_that_has_changed_are_refused():
     result = cachessd.replay(shutil.copy(SAMPLE, "-a.csv"), options=SMALL)
     Path("-a.csv").write_text("time_ns,op,offset,length\n0,R,0,4096\n")
@@ -127,6 +138,11 @@ def test_a_sweep_is_a_frame(monkeypatch):
     ours = cachessd.sweep(SAMPLE, schemes="py-lru", plugins=plugin, out="kept", **alone)
     assert ours[mean].item() == cachessd.replay(SAMPLE, **alone)[mean]
     assert Path("kept/results.json").exists()
+    depths = SMALL | {"job.iodepth": [1, 4]}
+    one, four = cachessd.sweep(job="rw=randread number_ios=500", options=depths)[
+        "throughput.read_iops"
+    ]
+    assert four > 3 * one
     with pytest.raises(cachessd.Error, match="there is no scheme 'lur'"):
         cachessd.sweep(SAMPLE, schemes="lur")
 

@@ -176,6 +176,15 @@ def test_an_exception_names_its_line(hook, lines_in, message, capfd):
     assert raised.value.__cause__ is not None and capfd.readouterr() == ("", "")
 
 
+def test_an_exception_ends_a_job_that_would_last_for_days():
+    class Broken(cachessd.Prefetcher):
+        def predict(self, request):
+            raise ValueError("no")
+
+    with pytest.raises(cachessd.PolicyError, match="ValueError: no"):
+        cachessd.replay(job="rw=randread time_based runtime=100h", policy=Broken, options=SMALL)
+
+
 def test_an_exception_ends_a_device():
     class Once(cachessd.Prefetcher):
         def predict(self, request):

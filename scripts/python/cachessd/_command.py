@@ -42,11 +42,17 @@ def paths(files: Files | None) -> list[str]:
 def value_text(value: Any) -> str:
     """A mapping is a fio job's options."""
     if isinstance(value, Mapping):
-        pairs = ((k, int(v) if isinstance(v, bool) else v) for k, v in value.items())
-        return " ".join(f"{key}={value_text(each)}" for key, each in pairs)
+        return " ".join(setting(f"job.{k}", v).removeprefix("job.") for k, v in value.items())
     if "\0" in (text := option_text(value)):
         raise Error("a value holds a NUL character; remove it")
     return text
+
+
+def setting(key: str, given: Any, separator: str = ",") -> str:
+    """KEY=VALUE. fio writes a switch as 1 or 0."""
+    of_job = key.lower().startswith("job.")
+    values = (int(v) if of_job and isinstance(v, bool) else v for v in several(given))
+    return f"{key}={separator.join(map(value_text, values))}"
 
 
 def flag_name(keyword: str) -> str:
@@ -73,6 +79,6 @@ def device_words(
     plugins: Files | None,
     options: Options | None,
 ) -> list[str]:
-    settings = [f"{k}={','.join(map(value_text, several(v)))}" for k, v in (options or {}).items()]
+    settings = [setting(key, value) for key, value in (options or {}).items()]
     files = {"config": paths(config), "plugin": paths(plugins)}
     return flag_words({"preset": preset, "scheme": scheme, "set": settings} | files)

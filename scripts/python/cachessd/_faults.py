@@ -54,6 +54,8 @@ class Faults:
 
     def check(self) -> None:
         if isinstance(self.first, KeyboardInterrupt):
-            raise self.first
+            interrupt, self.first = self.first, RuntimeError()
+            self.message = "Ctrl-C left the drive in the middle of a call; make another"
+            raise interrupt
         if self.first is not None:
             raise PolicyError(self.message, 1) from self.first

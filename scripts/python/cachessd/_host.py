@@ -23,14 +23,18 @@ from ._table import Table
 _ONE_AT_A_TIME = threading.RLock()
 
 
+class _Refused(Exception):
+    """A fault of a plug-in as a whole, where any other exception has a line."""
+
+
 def _classes_in(path: str) -> list[type[Policy]]:
     """Run a file afresh. Like a script, it may import the modules beside it."""
     try:
         source = Path(path).read_bytes()
     except OSError as error:
-        raise Error(f"{error.strerror}; give the path of a .py file") from None
+        raise _Refused(f"{error.strerror}; give the path of a .py file") from None
     if b"\0" in source:
-        raise Error("this is not plain text; save the file as UTF-8")
+        raise _Refused("this is not plain text; save the file as UTF-8")
     if (folder := os.path.dirname(path)) not in sys.path:
         sys.path.append(folder)
     module = types.ModuleType(f"cachessd_plugin_{Path(path).stem}")
@@ -44,7 +48,7 @@ def _classes_in(path: str) -> list[type[Policy]]:
         if each.__module__ == module.__name__ and not each.__name__.startswith("_")
     ]
     if not classes:
-        raise Error("it has no policies; derive a class from one such as cachessd.Prefetcher")
+        raise _Refused("it has no policies; derive a class from one such as cachessd.Prefetcher")
     return list(dict.fromkeys(classes))
 
 
@@ -89,7 +93,7 @@ class Host:
         entries = ffi.new("struct cachessd_policy_entry[]", rows)
         table = ffi.new("struct cachessd_policy_table *", (entries, entries + len(rows)))
         if lib.cachessd_config_add_policies(config, string(name), table, error) != 0:
-            raise Error(text(error.message))
+            raise _Refused(text(error.message))
 
     def _load_plugin(self, config: Any, path: Any, error: Any) -> int:
         given = text(path)
@@ -97,7 +101,7 @@ class Host:
         try:
             self._add(config, name, error)
             return 0
-        except Error as refusal:
+        except _Refused as refusal:
             why = f"plug-in {given}: {refusal}"
         except BaseException as raised:
             why = f"plug-in {describe(raised, name)}"

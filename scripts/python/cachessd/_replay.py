@@ -52,6 +52,10 @@ class _Plan:
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return folder
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has no share in the folder."""
+        return {name: value for name, value in vars(self).items() if name != "folder"}
+
     def _save(self, table: "pandas.DataFrame") -> str:
         if missing := [name for name in NATIVE[:-1] if name not in table]:
             raise Error(f"the frame lacks {', '.join(missing)}; give it {', '.join(NATIVE[:-1])}")
@@ -84,13 +88,17 @@ class Replay(Result):
         self._plan = plan
         self._latencies: str | None = plan.flags.get("latencies")
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle, as when a pool of processes returns it."""
+        return vars(self) | {"policies": {}, "_latencies": None}
+
     def _log_again(self, name: str, **more: Any) -> str:
         plan, path = self._plan, f"{self._plan.folder}/{name}.csv"
         cure = f"run it again with {name}=FILE"
         if not all(map(os.path.isfile, plan.traces)):
             raise Error(f"the trace cannot be read a second time; {cure}")
-        quiet = {"latencies": None, "series": None, "window": None}
-        quiet |= {"timeline": os.devnull} if plan.flags.get("timeline") else {}  # type: ignore[dict-item]
+        quiet: dict[str, Any] = dict.fromkeys(("latencies", "series", "window"))
+        quiet |= {"timeline": os.devnull} if plan.flags.get("timeline") else {}
         outcome, _ = plan.run(quiet | {name: path} | more)
         if outcome["data"] != self.data:
             raise Error(f"a second run gave other results, so a file or a policy changed; {cure}")

@@ -15,7 +15,7 @@ from cachessd_lab.cache import make_folder
 from cachessd_lab.runs import Value
 from cachessd_lab.worker import environment
 
-from ._command import Error, File, Files, flag_words, paths, several, tell, value_text
+from ._command import Error, File, Files, flag_words, paths, setting, several, tell, value_text
 
 if TYPE_CHECKING:
     import pandas
@@ -26,9 +26,9 @@ TEXT_COLUMNS = ("trace", "scheme", "status", "caveats", "run", "error")
 def _settings(options: Mapping[str, Any], plugins: list[str]) -> list[str]:
     rows = query("options", *plugins) if options else []
     lists = {row["name"] for row in rows if row["type"] in ("times", "shares")}
+    lists |= {key.lower() for key in options if key.lower().startswith("job.")}
     return [
-        f"--set={key}=" + (";" if key.lower() in lists else ",").join(map(value_text, several(v)))
-        for key, v in options.items()
+        f"--set={setting(k, v, ';' if k.lower() in lists else ',')}" for k, v in options.items()
     ]
 
 

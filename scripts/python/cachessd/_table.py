@@ -156,5 +156,6 @@ class Table:
                 self._live.pop(state).fini()
         finally:
             if policy is not None:
-                policy.view._lib = _ENDED
+                self.latest = policy  # a replay's own drive is the last to end
+                policy.view._lib, policy.view._c = _ENDED, None
                 policy._counts = {name: [count[0]] for name, count in policy._counts.items()}

@@ -97,7 +97,7 @@ class Expired:
         self._why = why
 
     def __getattr__(self, name: str) -> Any:
-        raise RuntimeError(self._why)
+        raise AttributeError(name) if name.startswith("_") else RuntimeError(self._why)
 
 
 def _number(value: int, none: int = NONE) -> int | None:
