@@ -88,6 +88,11 @@ def test_flushes_follow_the_writes():
     assert ops("sync=1 end_fsync=1") == "WF" * 5
 
 
+def test_a_range_of_sizes_replaces_an_earlier_split():
+    _, rows = play("bssplit=4k/100 bsrange=8k-16k number_ios=20")
+    assert {row["length"] for row in rows} == {8 * KIB, 16 * KIB}
+
+
 def test_jobs_run_together_until_a_stonewall():
     jobs = ["name=a number_ios=2 numjobs=2", "name=b number_ios=1 numjobs=3 group_reporting"]
     results, rows = play(*jobs, "number_ios=1 stonewall", "number_ios=1 startdelay=1ms")
@@ -251,7 +256,7 @@ def test_refusals_name_the_cause(arguments, cause):
 
 
 def test_a_job_that_waits_for_a_clock_that_stands_still_is_ended():
-    free = "ftl.precondition=none ftl.unwritten=zero buffer.size=0 controller.read=0us host.bandwidth=0"
+    free = "ftl.precondition=none ftl.unwritten=zero controller.read=0us host.bandwidth=0"
     done = run(CACHESSD, "replay", "--job=time_based runtime=1", *TINY, *sets(free), status=2)
     assert "take no time" in done.stderr
 

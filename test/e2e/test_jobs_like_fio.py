@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A job in a replay asks for what it does in real fio, and gets what it does from a served drive."""
+"""A replayed job asks for what it does in real fio, and gets what it does from a served drive."""
 
 import csv
 import json

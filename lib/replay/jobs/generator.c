@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "base/util.h"
 
+#include <assert.h>
 #include <string.h>
 
 static const enum cachessd_op g_ops[] = {CACHESSD_OP_READ, CACHESSD_OP_WRITE, CACHESSD_OP_TRIM};
@@ -231,6 +232,7 @@ draw_length(struct generator *generator, enum job_direction direction, uint64_t 
 	struct job_range sizes = generator->sizes[direction];
 	uint64_t length;
 
+	assert(sizes.least > 0);
 	if (room < sizes.least) {
 		return 0;
 	}

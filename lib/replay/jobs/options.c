@@ -243,13 +243,15 @@ take_rw(struct job *job, const struct option *option, void *field, char *text)
 static bool
 take_range(struct job *job, const struct option *option, void *field, char *text)
 {
+	struct job_range *range = field;
 	const char *first = strsep(&text, "-:");
 	uint64_t a, b;
 
 	if (text == NULL || !read_number(job, first, &a) || !read_number(job, text, &b)) {
 		return false;
 	}
-	*(struct job_range *)field = ordered(a, b);
+	*range = ordered(a, b);
+	job->block_split[range - job->block_range].count = 0;
 	return a != 0 && b != 0;
 }
 

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "base/util.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -129,6 +130,7 @@ all_sizes(const struct job *job)
 			all.most = MAX(all.most, job_sizes(job, direction).most);
 		}
 	}
+	assert(all.least > 0);
 	return all;
 }
 

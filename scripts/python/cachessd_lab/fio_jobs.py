@@ -18,7 +18,7 @@ def listed(files: Sequence[Path], jobs: Sequence[str]) -> list[str]:
         raise LabError("a job holds a NUL character; remove it")
     if not jobs and not all(f.is_file() and f.stat().st_size <= MAX_FILE_BYTES for f in files):
         return []
-    words = [*(file.absolute() for file in files), *(f"--job={job}" for job in jobs)]
+    words = [*(str(file.absolute()) for file in files), *(f"--job={job}" for job in jobs)]
     return list(query("replay", *words, "--show-jobs"))
 
 
