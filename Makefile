@@ -105,6 +105,9 @@ $(BUILD)/bin/cachessd: $(call objects,$(CLI_SRCS) $(LIB_SRCS))
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(EXPORTS) $^ $(CLI_LIBS) $(LIB_LIBS) -o $@
 
+# app/cachessd_tgt/heap.c says why.
+$(BUILD)/bin/cachessd_tgt $(BUILD)/asan/bin/cachessd_tgt: private EXPORTS += -Wl,--wrap=spdk_free
+
 $(BUILD)/bin/cachessd_tgt: $(call objects,$(TGT_SRCS) $(LIB_SRCS))
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(EXPORTS) $^ $(SPDK_LIBS) $(CLI_LIBS) $(LIB_LIBS) -o $@

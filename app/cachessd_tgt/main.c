@@ -3,12 +3,17 @@
 /* An ordinary SPDK NVMe-oF target that has the cachessd bdev linked in. */
 
 #include "../../bdev_cachessd/bdev_cachessd.h"
+#include "heap.h"
 #include "idle.h"
 
+#include "spdk/bdev.h"
 #include "spdk/event.h"
 #include "spdk/module/bdev/nvme.h"
 
+#include <sys/sysinfo.h>
+
 #define FLAG_IDLE 0x1000 /* above SPDK's own */
+#define IOS_PER_CPU 8192
 
 static bool g_idle;
 
@@ -39,6 +44,7 @@ static void
 on_shutdown(void)
 {
 	idle_stop();
+	heap_abandon();
 	spdk_app_stop(0);
 }
 
@@ -51,6 +57,20 @@ pass_flushes_to_nvme(void)
 	spdk_bdev_nvme_get_opts(&opts, sizeof(opts));
 	opts.enable_flush = true;
 	spdk_bdev_nvme_set_opts(&opts);
+}
+
+/*
+ * Making SPDK's pool of 65,535 I/Os is most of a start. A machine with few CPUs has few queues, so
+ * there it is smaller. Commands beyond it wait their turn, and bdev_set_options can raise it.
+ */
+static void
+fit_io_pool_to_machine(void)
+{
+	struct spdk_bdev_opts opts;
+
+	spdk_bdev_get_opts(&opts, sizeof(opts));
+	opts.bdev_io_pool_size = spdk_min(opts.bdev_io_pool_size, IOS_PER_CPU * get_nprocs() - 1U);
+	spdk_bdev_set_opts(&opts);
 }
 
 int
@@ -69,6 +89,7 @@ main(int argc, char **argv)
 	}
 	signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` only fails */
 	pass_flushes_to_nvme();
+	fit_io_pool_to_machine();
 	rc = spdk_app_start(&opts, on_started, NULL);
 	spdk_app_fini();
 	return rc != 0 || bdev_cachessd_lost_anything();
