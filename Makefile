@@ -220,7 +220,7 @@ $(BUILD)/asan/%_ut: $(BUILD)/asan/%_ut.o $(call sanitized,$(UNIT_HELPERS) $(LIB_
 	$(Q)$(CC) $(SANITIZE) $(EXPORTS) $^ -lcunit $(CLI_LIBS) $(LIB_LIBS) -o $@
 
 $(UNIT_RUNS): %: $(BUILD)/asan/test/%_ut
-	@$< > $<.log 2>&1; status=$$?; echo "== $@$$(sed '1,5d; /^$$/d; s/^/\n/' $<.log | tr -s '\n')"; \
+	@$(NICE) $< > $<.log 2>&1; status=$$?; echo "== $@$$(sed '1,5d; /^$$/d; s/^/\n/' $<.log | tr -s '\n')"; \
 		exit $$status
 
 unit: $(UNIT_RUNS)
@@ -242,8 +242,8 @@ $(BUILD)/fuzz/reader: $(FUZZ_SRCS:%.c=$(BUILD)/fuzz/obj/%.o)
 
 $(FUZZ_RUNS): %: $(BUILD)/fuzz/reader
 	@ln -f $< $(BUILD)/$@ && mkdir -p $(BUILD)/$@.corpus
-	@$(BUILD)/$@ $(FUZZ) -timeout=20 -artifact_prefix=$(BUILD)/$@- $(BUILD)/$@.corpus test/fuzz/seeds \
-		> $(BUILD)/$@.log 2>&1 && echo "== $@: $$(tail -1 $(BUILD)/$@.log)" || \
+	@$(NICE) $(BUILD)/$@ $(FUZZ) -timeout=20 -artifact_prefix=$(BUILD)/$@- $(BUILD)/$@.corpus \
+		test/fuzz/seeds > $(BUILD)/$@.log 2>&1 && echo "== $@: $$(tail -1 $(BUILD)/$@.log)" || \
 		{ tail -50 $(BUILD)/$@.log; exit 1; }
 
 fuzz: $(FUZZ_RUNS)
@@ -252,18 +252,24 @@ E2E_NEEDS := all bdev $(BUILD)/asan/bin/cachessd $(BUILD)/asan/bin/cachessd_tgt 
 	$(BUILD)/asan/bin/bdev_test $(BUILD)/asan/lib/cachessd/spdk_bdev $(BUILD)/packages/guest \
 	$(BUILD)/packages/lab
 
-# Two lanes, which test/conftest.py fills; then the tests that need both cores.
-SIDE_BY_SIDE := -m 'not alone' --numprocesses=2 --no-loadscope-reorder
-ONE_BY_ONE := -m alone
+# Lanes, which test/conftest.py fills; then the tests that need both cores. Tests often wait, so it
+# takes three lanes to keep two cores busy.
+LANES ?= 3
+.PHONY: e2e-lanes e2e-alone
+e2e-lanes: private ARGUMENTS := -m 'not alone' --numprocesses=$(LANES) --no-loadscope-reorder
+e2e-alone: private ARGUMENTS := -m alone
+e2e-lanes e2e-alone:
+	@venv=$$(scripts/deps/python) && "$$venv/bin/pytest" $(ARGUMENTS)
 
 # PYTEST gives the arguments of one plain run instead, as in: make e2e PYTEST='-k guest'
+# The lab starts hundreds of times, and under PYTHONDONTWRITEBYTECODE each would compile it again.
 e2e: $(E2E_NEEDS)
 	@scripts/deps/guest > /dev/null
+	@/usr/bin/python3 -m compileall -q scripts/python
 ifneq ($(PYTEST),)
 	@venv=$$(scripts/deps/python) && "$$venv/bin/pytest" $(PYTEST)
 else
-	@venv=$$(scripts/deps/python) || exit; "$$venv/bin/pytest" $(SIDE_BY_SIDE); first=$$?; \
-		"$$venv/bin/pytest" $(ONE_BY_ONE) && exit $$first
+	@$(MAKE) -k e2e-lanes $(BESIDE) NICE=nice; first=$$?; $(MAKE) e2e-alone && exit $$first
 endif
 
 golden: replay $(BUILD)/packages/test
@@ -271,8 +277,9 @@ golden: replay $(BUILD)/packages/test
 
 check: golden unit
 
-test: unit fuzz $(E2E_NEEDS)
-	@$(MAKE) e2e
+# The unit tests and the fuzzers take the time that the lanes leave.
+test: $(UNIT_RUNS:%=$(BUILD)/asan/test/%_ut) $(BUILD)/fuzz/reader $(E2E_NEEDS)
+	@$(MAKE) e2e BESIDE='unit fuzz'
 
 # SPDK's own load generator with our module in it, for I/O that starts on the reactors.
 $(BUILD)/bin/bdevperf: $(call objects,$(call sources,bdev_cachessd) $(LIB_SRCS))

@@ -12,11 +12,11 @@ import pytest
 from harness import Drive, Target
 from xdist.scheduler import LoadScopeScheduling
 
-# Long files start early, so that no lane is left with one when the other has finished. Those that
+# Long files start early, so that no lane is left with one when the others have finished. Those that
 # only compute come before those with guests, since they have the tests that poll beside them.
 FIRST = ["test_package", "test_reproduce", "test_sweep", "test_examples", "test_report"]
 FIRST += ["test_boot", "test_libvirt", "test_guest", "test_power_cut", "test_kernel_host"]
-FIRST += ["test_health", "test_fio"]
+FIRST += ["test_health", "test_fio", "test_file_store", "test_plugin", "test_trace"]
 GROUPS = "cachessd/groups"
 
 
@@ -68,10 +68,10 @@ def runtime(monkeypatch, tmp_path):
 
 def _launcher(kind, runtime, test):
     started = []
-    polls = test.get_closest_marker("polls") or test.get_closest_marker("alone")
+    alone = test.get_closest_marker("alone")
 
-    def launch(*args, **kwargs):
-        args = args if polls else ("--idle", *args)
+    def launch(*args, idle=not alone, **kwargs):
+        args = ("--idle", *args) if idle else args
         started.append(kind(runtime / f"{kind.__name__}{len(started)}", *args, **kwargs))
         started[-1].wait_until_ready()
         return started[-1]
@@ -84,7 +84,7 @@ def _launcher(kind, runtime, test):
 
 @pytest.fixture
 def serve(runtime, request):
-    """serve(*flags, sanitized=False) gives a Drive. It must stop cleanly."""
+    """serve(*flags, sanitized=False, idle=True) gives a Drive. It must stop cleanly."""
     yield from _launcher(Drive, runtime, request.node)
 
 

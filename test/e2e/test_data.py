@@ -88,7 +88,7 @@ def test_untouched_and_trimmed_space_is_zeros_and_takes_no_memory(serve):
 @pytest.mark.parametrize("store", ["ram", "none"])
 def test_a_host_sees_the_modelled_latency(serve, store):
     timing = "controller.read=100us nand.read=2ms nand.bus=100ns"
-    drive = serve("--preset", "fast", *sets(timing), "--store", store)
+    drive = serve("--preset", "fast", *sets(timing), "--store", store, idle=False)
     [job] = drive.fio("--name=a", "--rw=randread", "--number_ios=100")
     assert drive.stats()["latency_us"]["read"]["max"] == 2509.6
     # fio's clock is its own, so allow for a small difference in rate.

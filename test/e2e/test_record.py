@@ -81,7 +81,7 @@ def test_a_recording_replays_exactly(serve, cores):
 
 @pytest.mark.parametrize("scheme", online_schemes())
 def test_every_scheme_verifies_and_replays_exactly(serve, scheme):
-    drive = serve("--scheme", scheme, *sets(STEADY), "--record=run.csv", "--idle")
+    drive = serve("--scheme", scheme, *sets(STEADY), "--record=run.csv")
     drive.fio(*MIXED)
     live = assert_replay_equals_live(drive)
     assert live["ftl"]["gc_moved"] > 0 and "failure" not in live

@@ -116,7 +116,7 @@ def test_sigterm_with_fio_attached(serve):
 
 
 def test_controller_resets_and_then_sigterm_with_a_vm_attached(serve):
-    drive = serve(*SLOW, "--idle", sanitized=True)
+    drive = serve(*SLOW, sanitized=True)
     places = ["--vfio-user", drive.vfio_user, "--tcp", drive.port, "--timeout=240"]
     command = [ROOT / "scripts/guest", *places, "--", RESETS]
     with running(command, stdout=subprocess.PIPE, text=True) as vm:
@@ -175,7 +175,7 @@ def test_a_start_right_after_a_kill_waits_for_the_old_target(serve):
 
 
 def test_a_vfio_user_host_attaches_while_rpcs_pause_the_subsystem(serve):
-    drive = serve(*sets(SMALL), sanitized=True)
+    drive = serve(*sets(SMALL), sanitized=True, idle=False)
     job = drive.fio_command("--name=a", "--rw=write", "--size=64k")
     for _ in range(2):
         with running(job, stdout=subprocess.DEVNULL) as fio:

@@ -33,7 +33,7 @@ SECOND_NQN = "nqn.2026-12.io.cachessd:ssd1"
 @pytest.mark.polls
 def test_several_drives_have_a_reactor_and_a_store_each(serve):
     flags = ["--drives=2", "--vfio-user=second", "--store=file:a.img", "--store=file:b.img"]
-    drive = serve(*flags, *sets(SMALL), sanitized=True)
+    drive = serve(*flags, *sets(SMALL), sanitized=True, idle=False)
     assert "ssd1 is a drive of 64 MiB; its data is kept in b.img" in drive.out()
     reactors = drive.call("framework_get_reactors")["reactors"]
     cores = {thread["name"]: each["lcore"] for each in reactors for thread in each["lw_threads"]}

@@ -19,7 +19,7 @@ def ask(queue, opcode, count=1):
 
 @pytest.mark.polls
 def test_stalled_hosts_leave_buffers_for_the_others(serve):
-    drive = serve(*sets(SMALL), "--tcp-timeout=0", sanitized=True)
+    drive = serve(*sets(SMALL), "--tcp-timeout=0", sanitized=True, idle=False)
     data = random.Random(1).randbytes(LARGE)
     with ExitStack() as hosts:
         greedy = hosts.enter_context(Host(drive.port, queues=10))
