@@ -17,7 +17,8 @@ from harness import CACHESSD, MIB, ROOT, run, sets
 
 sys.path.insert(0, str(ROOT / "scripts/python"))
 
-from cachessd_lab.reproduce import claims, library, originals, uppal2012  # noqa: E402
+from cachessd_lab import execute  # noqa: E402
+from cachessd_lab.reproduce import claims, library, main, originals, uppal2012  # noqa: E402
 from cachessd_lab.reproduce.measures import times  # noqa: E402
 from cachessd_lab.reproduce.traces import Trace  # noqa: E402
 
@@ -296,10 +297,22 @@ def test_alibaba_disks_are_told_by_their_first_two_hours(monkeypatch):
     assert found.trace.flags == ["--device", "12", "--until", "7200s"] and found.whole
 
 
-def test_an_original_replaces_the_samples_on_the_whole_drive(reproduce):
+def test_an_original_replaces_the_samples_on_the_whole_drive(cache, monkeypatch, capsys):
+    def on_small_drives(runs, **more):
+        """Ageing the whole drive is most of a run's cost, so only the first has it."""
+        small = [
+            replace(r, options={**r.options, "nand.blocks": "64", "nand.pages": "16"})
+            for r in runs[1:]
+        ]
+        made = execute([runs[0], *small], cache=cache, **more)
+        assert made[0]["config.nand.blocks"] == "256"
+        return [replace(result, run=planned) for result, planned in zip(made, runs, strict=True)]
+
     Path("traces").mkdir()
     Path("traces/web_0.csv").write_text(msr(200))
-    (paper,) = json.loads(reproduce("sha2023", "--traces", "traces", "--json").stdout)["papers"]
+    monkeypatch.setattr("cachessd_lab.reproduce.execute", on_small_drives)
+    assert main(["sha2023", "--traces", "traces", "--json"]) == 0
+    (paper,) = json.loads(capsys.readouterr().out)["papers"]
     (trace,) = paper["traces"]
     assert (trace["name"], trace["whole"]) == ("web_0", False)
     assert trace["checks"][0] == {

@@ -86,13 +86,12 @@ point_object(const struct cachessd_mrc *totals, const struct cachessd_mrc_point 
 }
 
 static void
-print_json(const struct curve *curve, const char *name)
+print_json(const struct curve *curve)
 {
 	struct json_object *points = cli_must(json_object_new_array());
 	struct json_builder builder;
 	const struct cachessd_writer w = json_builder_start(&builder);
 
-	w.string(w.arg, "trace", name);
 	cachessd_write_count(&w, "page_bytes", curve->page_bytes);
 	cachessd_write_count(&w, "footprint_bytes", curve->totals.pages * curve->page_bytes);
 	cachessd_write_count(&w, "page_reads", curve->totals.reads);
@@ -169,7 +168,7 @@ mrc_print(struct cachessd_trace *trace, uint32_t page_bytes, const char *sizes, 
 		end_at_footprint(&curve);
 	}
 	if (as_json) {
-		print_json(&curve, cachessd_trace_info(trace)->name);
+		print_json(&curve);
 	} else {
 		print_table(&curve, sizes == NULL ? STEPS : 1);
 	}

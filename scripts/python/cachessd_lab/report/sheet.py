@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Lines, boxes and text at given places, and their SVG and PDF. Lengths are in points.
 
-They go straight to matplotlib's renderers. Its axes, ticks and layout would take ten times as long.
+They go straight to matplotlib's renderers. Its axes, ticks and layout would cost far more.
 """
 
 import io
@@ -21,14 +21,13 @@ from matplotlib.artist import Artist
 from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, findfont
 from matplotlib.markers import MarkerStyle
 from matplotlib.path import Path as Outline
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, IdentityTransform
 
 INK = "#222222"
-FONT = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")
 USUAL_LETTERS = frozenset(f"{string.ascii_letters}{string.digits}{string.punctuation} µ†‡§…")
 STYLE: dict[Any, Any] = {
     "font.sans-serif": ["DejaVu Sans", "Verdana"],  # for browsers; they are equally wide
@@ -89,8 +88,13 @@ def box(left: float, bottom: float, right: float, top: float) -> list[Place]:
 
 
 @cache
+def _whole_font() -> Path:
+    return Path(findfont(FontProperties(family=["DejaVu Sans"])))
+
+
+@cache
 def _letter_widths() -> dict[str, float]:
-    with ttLib.TTFont(FONT) as font:
+    with ttLib.TTFont(_whole_font()) as font:
         em, metrics = font["head"].unitsPerEm, font["hmtx"]
         return {chr(code): metrics[name][0] / em for code, name in font.getBestCmap().items()}
 
@@ -107,7 +111,7 @@ def save_small_font(path: Path) -> None:
     options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "kern", "FFTM"]
     cutter = subset.Subsetter(options)
     cutter.populate(unicodes=map(ord, USUAL_LETTERS))
-    with subset.load_font(FONT, options) as font:
+    with subset.load_font(_whole_font(), options) as font:
         cutter.subset(font)
         subset.save_font(font, path, options)
 
@@ -179,7 +183,9 @@ def files(sheet: Sheet, small_font: Path, title: str, source: str) -> dict[str, 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure = Figure(figsize=(sheet.width / 72, sheet.height / 72), dpi=72)
-        figure.add_artist(_Painter(sheet, small_font if letters <= USUAL_LETTERS else FONT))
+        figure.add_artist(
+            _Painter(sheet, small_font if letters <= USUAL_LETTERS else _whole_font())
+        )
         for suffix, more in metadata.items():
             out = io.BytesIO()
             figure.savefig(out, format=suffix, metadata=more)
