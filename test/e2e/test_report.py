@@ -19,7 +19,7 @@ from lab_harness import QUICK, SAMPLE, one_line, rows, sample, sweep
 
 sys.path.insert(0, str(ROOT / "scripts/python"))
 
-from cachessd_lab import outlines  # noqa: E402
+from cachessd_lab import LabError, outlines, report  # noqa: E402
 from cachessd_lab.measures import cells  # noqa: E402
 from cachessd_lab.report import charts  # noqa: E402
 from cachessd_lab.report.summary import Best, summary  # noqa: E402
@@ -238,9 +238,9 @@ def test_the_curves_of_trace_mrc_are_drawn():
         (point["size_bytes"], 100 * point["miss_ratio"]) for point in points
     ]
     assert {"mine", "1MiB"} <= set(svg_texts("mrc-report/figures/miss-ratio.svg"))
-    assert "name such files, or one sweep" in one_line("report", "mine.json", sample())
+    assert "name such files, or one sweep" in refused("mine.json", sample())
     Path("mine.json").write_text('{"curve": [{"size_bytes": 1}]}')
-    assert "damaged" in one_line("report", "mine.json")
+    assert "damaged" in refused("mine.json")
 
 
 def test_hostile_names_stay_text():
@@ -328,16 +328,24 @@ def test_what_is_absent_is_said():
         assert text in " ".join(page.texts)
 
 
+def refused(*args):
+    """What one_line() would give, without the cost of starting Python."""
+    with pytest.raises(LabError) as caught:
+        report.main(list(map(str, args)))
+    assert caught.value.status == 2
+    return str(caught.value)
+
+
 def test_bad_input_gets_one_line(swept):
     assert "name the folder that `cachessd sweep` wrote" in one_line("report")
-    assert "is not a sweep's" in one_line("report", sample())
+    assert "is not a sweep's" in refused(sample())
     for flag, why in [
         ("--baseline=arc", "choose from lru, readahead"),
         ("--where=qd=1", "one of trace, scheme, seed, buffer.size"),
         ("--where=trace=c", "choose from a, b"),
         ("--figures=pie", "choose from latency"),
     ]:
-        assert why in one_line("report", swept[0], flag)
+        assert why in refused(swept[0], flag)
     whole = json.loads((swept[0] / "results.json").read_text())
     for change, why in [
         ({"format_version": 2}, "another version"),
@@ -347,4 +355,4 @@ def test_bad_input_gets_one_line(swept):
         ({"runs": [whole["runs"][0] | {"distributions": {"read_latency_us": [1]}}]}, "damaged"),
     ]:
         Path("results.json").write_text(json.dumps(whole | change))
-        assert why in one_line("report", ".")
+        assert why in refused(".")
