@@ -27,7 +27,11 @@ def job_flags(*jobs):
 
 def play(*jobs, flags=()):
     """The results, and the rows of --latencies in order of arrival."""
-    results = cachessd_json("replay", *job_flags(*jobs), *ONE_DIE, *flags, "--latencies", "l.csv")
+    words = ["replay", *job_flags(*jobs), *ONE_DIE, *flags, "--latencies", "l.csv"]
+    if len(jobs) == 1:  # the sanitized program is slow to start, and is kept for the harder cases
+        results = json.loads(run(CACHESSD, *words, "--json").stdout)
+    else:
+        results = cachessd_json(*words)
     with open("l.csv") as file:
         rows = [
             {key: value if key == "op" else int(value) for key, value in row.items()}

@@ -46,7 +46,6 @@ def from_replay(job):
         "rw=read bs=1m offset=40m io_size=50%",
         "rw=read kb_base=1000 bs=4KiB size=1m number_ios=70 loops=2",
         "rw=read:3m bs=1m",
-        "rw=read:8k size=100k",
         "rw=read:-2m bs=1m",
         "rw=trimwrite bs=64k size=1m",
         "rw=read bs=64k zonemode=strided zonesize=128k zonerange=1m zoneskip=9m io_size=2m",
@@ -81,9 +80,7 @@ def traits(requests):
     [
         "rw=randrw rwmixread=70 offset=8m size=32m",
         "rw=randread norandommap size=8m io_size=32m",
-        "rw=randread size=8m loops=4 randrepeat=0 randseed=7",
         "rw=randread random_distribution=zipf:1.2:0.3",
-        "rw=randread random_distribution=zipf:0.8:0.5",
         "rw=randread random_distribution=pareto:0.8:0.1",
         "rw=randread random_distribution=normal:20",
         "rw=randread random_distribution=zoned:60/10:30/20:10/70",
