@@ -70,4 +70,19 @@ bit_clear(uint64_t *bits, uint64_t bit)
 void *table_alloc(size_t count, size_t size);
 void table_free(void *table);
 
+/*
+ * The same for a table of which only a little may ever be written. A large one takes memory a
+ * small page at a time, and gets huge pages from table_gather().
+ */
+void *table_alloc_sparse(size_t count, size_t size);
+
+/*
+ * Look at the next `extents` huge pages' worth of a sparse table, in turn and at most once each,
+ * and give a huge page to any that is mostly in use. Returns how many those were.
+ */
+size_t table_gather(void *table, size_t extents);
+
+/* Writes to a table between looks at one extent, so that each write pays about a nanosecond. */
+#define TABLE_GATHER_EVERY 4096
+
 #endif

@@ -29,7 +29,7 @@ buffer_init(struct buffer *buffer, const struct buffer_config *config, struct ft
 		.usable = slots,
 		.fill = slots,
 		.slots = table_alloc(slots, sizeof(struct slot)),
-		.bits = table_alloc(ftl->config->units / 64 + 3, sizeof(struct unit_bits)),
+		.bits = table_alloc_sparse(ftl->config->units / 64 + 3, sizeof(struct unit_bits)),
 		.links = table_alloc(slots, sizeof(struct cachessd_link)),
 		.sorted = calloc(slots + 1, sizeof(uint32_t)),
 		.memory.links = calloc(slots + 1, sizeof(struct cachessd_link)),

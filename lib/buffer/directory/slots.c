@@ -136,7 +136,9 @@ slot_drop(struct buffer *buffer, uint32_t index, enum cachessd_reason reason, ui
 	}
 	if (reason == CACHESSD_REASON_EVICTED) {
 		buffer->stats.evictions++;
-		buffer->evictions++;
+		if (unlikely(++buffer->evictions % TABLE_GATHER_EVERY == 0)) {
+			table_gather(buffer->bits, 1);
+		}
 		warm_eviction(buffer, &buffer->slots[slot->successor]);
 		thrash_note_eviction(buffer, slot->unit, slot->flags & SLOT_HIT);
 		if (slot->dirty != 0) {

@@ -3,6 +3,7 @@
 #include "ftl/common/blocks.h"
 
 #include "base/heap.h"
+#include "ftl/common/start.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -39,7 +40,13 @@ take_free_block(struct ftl_plane *plane, bool most_worn)
 {
 	uint32_t at = 0, block;
 
-	assert(plane->free_count > 0);
+	assert(tables_free_blocks(plane) > 0);
+	/* Blocks that were never used are the least worn and the longest free. */
+	if (tables_free_blocks(plane) > plane->free_count &&
+	    !(most_worn && plane->free_count > 0)) {
+		start_write_block(plane->tables, plane->fresh);
+		return plane->fresh++;
+	}
 	for (uint32_t leaf = plane->free_count / 2; most_worn && leaf < plane->free_count; leaf++) {
 		if (used_before(plane->tables, plane->free[at], plane->free[leaf])) {
 			at = leaf;
@@ -49,7 +56,6 @@ take_free_block(struct ftl_plane *plane, bool most_worn)
 	if (at != --plane->free_count) {
 		free_heap_place(plane, at, plane->free[plane->free_count]);
 	}
-	plane->tables->blocks[block].state = FTL_BLOCK_OPEN;
 	return block;
 }
 
@@ -103,10 +109,17 @@ blocks_claim_near(struct ftl_tables *tables, uint32_t frontier, uint32_t first, 
 static NOINLINE void
 open_block(struct ftl_plane *plane, struct ftl_frontier *frontier)
 {
+	struct ftl_tables *tables = plane->tables;
+
 	/* Data that never changes gives the most worn block a rest. */
 	frontier->block = take_free_block(plane, frontier == &plane->cold);
 	frontier->page = 0;
 	plane->gc.used_reserve |= frontier == &plane->moved || frontier == &plane->cold;
+	tables->blocks[frontier->block].state = FTL_BLOCK_OPEN;
+	tables->ungathered += tables->pages_per_block;
+	if (tables->ungathered >= TABLE_GATHER_EVERY) {
+		tables_gather(tables, 1);
+	}
 }
 
 static inline uint32_t
@@ -189,11 +202,15 @@ invalidate(struct ftl_tables *tables, uint32_t address)
 {
 	uint32_t index = address / tables->units_per_block;
 	struct ftl_block *block = &tables->blocks[index];
-	struct ftl_plane *plane = &tables->planes[block->plane];
 
+	if (unlikely(block->state == FTL_BLOCK_UNTOUCHED)) {
+		start_wake(tables, index);
+	}
 	bit_clear(tables->valid, address);
 	block->valid--;
 	if (block->state == FTL_BLOCK_CLOSED) {
+		struct ftl_plane *plane = &tables->planes[block->plane];
+
 		cachessd_list_remove(&plane->by_valid[block->valid + 1], tables->valid_links,
 				     index);
 		list_by_valid(tables, plane, index);
@@ -219,7 +236,7 @@ blocks_unmap(struct ftl_tables *tables, uint32_t unit)
 {
 	uint32_t old = tables_address(tables, unit);
 
-	tables->map[unit] = 0;
+	tables_drop(tables, unit);
 	invalidate(tables, old);
 }
 
@@ -240,6 +257,7 @@ blocks_make_victim(struct ftl_plane *plane, uint32_t block)
 {
 	struct ftl_tables *tables = plane->tables;
 
+	start_wake_victim(tables, block);
 	cachessd_list_remove(&plane->by_valid[tables->blocks[block].valid], tables->valid_links,
 			     block);
 	cachessd_list_remove(&plane->by_age, tables->age_links, block);
@@ -279,14 +297,23 @@ compare_stamps(const void *a, const void *b, void *blocks)
 }
 
 void
-blocks_rebuild(struct ftl_plane *plane)
+blocks_rebuild(struct ftl_plane *plane, uint32_t *scratch)
 {
 	struct ftl_tables *tables = plane->tables;
-	uint32_t *order = plane->free; /* the heap grows over entries that have been looked at */
+	uint32_t *order = scratch + tables->blocks_per_plane, untouched = 0, touched = 0;
 
-	qsort_r(order, tables->blocks_per_plane, sizeof(*order), compare_stamps, tables->blocks);
-	plane->free_count = 0;
-	for (uint32_t i = 0; i < tables->blocks_per_plane; i++) {
+	for (uint32_t index = plane->view.first_block; index < plane->fresh; index++) {
+		if (tables->blocks[index].state == FTL_BLOCK_UNTOUCHED) {
+			scratch[untouched++] = index;
+		} else {
+			*--order = index;
+			touched++;
+		}
+	}
+	start_list(&plane->by_valid[tables->units_per_block], tables->valid_links, scratch,
+		   untouched);
+	qsort_r(order, touched, sizeof(*order), compare_stamps, tables->blocks);
+	for (uint32_t i = 0; i < touched; i++) {
 		uint32_t index = order[i];
 		const struct ftl_block *block = &tables->blocks[index];
 
@@ -299,7 +326,8 @@ blocks_rebuild(struct ftl_plane *plane)
 		}
 	}
 	/* The caller has checked that this is not negative. */
-	plane->room = (plane->free_count - tables->host_frontiers) * tables->pages_per_block;
+	plane->room =
+		(tables_free_blocks(plane) - tables->host_frontiers) * tables->pages_per_block;
 	for (uint32_t i = 0; i < tables->host_frontiers; i++) {
 		if (plane->host[i].block != CACHESSD_NONE) {
 			plane->room += tables->pages_per_block - plane->host[i].page;

@@ -45,8 +45,11 @@ void blocks_make_victim(struct ftl_plane *plane, uint32_t block);
 /* Return the plane's victim, which holds nothing now, to the free blocks. */
 void blocks_free_victim(struct ftl_plane *plane);
 
-/* Work out a loaded plane's room, wear, free heap and lists by valid units from its blocks. */
-void blocks_rebuild(struct ftl_plane *plane);
+/*
+ * Work out a loaded plane's room, wear, free heap and lists by valid units from its blocks.
+ * `scratch` has an entry for each of them.
+ */
+void blocks_rebuild(struct ftl_plane *plane, uint32_t *scratch);
 
 /* A read that raised the block's `readers`, to keep it from being erased, has ended. */
 static inline void

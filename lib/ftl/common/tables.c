@@ -51,13 +51,13 @@ plane_init(struct ftl_tables *tables, uint32_t index)
 		.host = calloc(tables->host_frontiers, sizeof(struct ftl_frontier)),
 		.moved.block = CACHESSD_NONE,
 		.cold.block = CACHESSD_NONE,
-		.free = calloc(tables->blocks_per_plane, sizeof(uint32_t)),
-		.free_count = tables->blocks_per_plane,
+		.fresh = index * tables->blocks_per_plane,
+		.free = &tables->free_heaps[(size_t)index * tables->blocks_per_plane],
 		.by_valid = calloc(tables->units_per_block + 1, sizeof(struct cachessd_list)),
 		.gc.victim = CACHESSD_NONE,
 		.gc.op = {.plane = index, .cell = NAND_CELL_NATIVE, .purpose = NAND_FOR_GC},
 	};
-	if (plane->host == NULL || plane->free == NULL || plane->by_valid == NULL) {
+	if (plane->host == NULL || plane->by_valid == NULL) {
 		return -ENOMEM;
 	}
 	for (uint32_t i = 0; i < tables->host_frontiers; i++) {
@@ -66,11 +66,6 @@ plane_init(struct ftl_tables *tables, uint32_t index)
 	cachessd_list_init(&plane->by_age);
 	for (uint32_t valid = 0; valid <= tables->units_per_block; valid++) {
 		cachessd_list_init(&plane->by_valid[valid]);
-	}
-	for (uint32_t i = 0; i < tables->blocks_per_plane; i++) {
-		plane->free[i] = index * tables->blocks_per_plane + i;
-		tables->blocks[plane->free[i]] =
-			(struct ftl_block){.plane = index, .stamp = tables->clock++};
 	}
 	return 0;
 }
@@ -83,11 +78,15 @@ tables_init(struct ftl_tables *tables, const struct ftl *ftl,
 	const struct nand_config *shape = ftl->nand->config;
 	size_t blocks = (size_t)ftl->planes * shape->blocks;
 	size_t addresses = blocks * ftl->units_per_block;
+	bool sparse = config->start == FTL_START_NONE || config->start == FTL_START_FILL;
+	void *(*alloc)(size_t count, size_t size) = sparse ? table_alloc_sparse : table_alloc;
 
 	*tables = (struct ftl_tables){
 		.config = config,
 		.nand = ftl->nand,
 		.units_per_page = ftl->units_per_page,
+		.page_shift = __builtin_ctz(ftl->units_per_page),
+		.units_per_plane = ftl->units_per_block * shape->blocks,
 		.units_per_block = ftl->units_per_block,
 		.pages_per_block = shape->pages,
 		.blocks_per_plane = shape->blocks,
@@ -95,21 +94,26 @@ tables_init(struct ftl_tables *tables, const struct ftl *ftl,
 		.planes_with_room = ftl->planes,
 		.host_frontiers = config->max_handle + 1U,
 		.gc_room = gc_room(config, shape),
-		.map = table_alloc(config->units, sizeof(uint32_t)),
-		.owner = table_alloc(addresses, sizeof(uint32_t)),
-		.valid = table_alloc(DIV_ROUND_UP(addresses, 64), sizeof(uint64_t)),
-		.blocks = table_alloc(blocks, sizeof(struct ftl_block)),
-		.valid_links = table_alloc(blocks, sizeof(struct cachessd_link)),
-		.age_links = table_alloc(blocks, sizeof(struct cachessd_link)),
+		.dropped = table_alloc_sparse(DIV_ROUND_UP((size_t)config->units, 64),
+					      sizeof(uint64_t)),
+		.map = alloc(config->units, sizeof(uint32_t)),
+		.owner = alloc(addresses, sizeof(uint32_t)),
+		.valid = alloc(DIV_ROUND_UP(addresses, 64), sizeof(uint64_t)),
+		.blocks = alloc(blocks, sizeof(struct ftl_block)),
+		.valid_links = alloc(blocks, sizeof(struct cachessd_link)),
+		.age_links = alloc(blocks, sizeof(struct cachessd_link)),
+		.free_heaps = table_alloc_sparse(blocks, sizeof(uint32_t)),
+		.clock = blocks,
 		.planes = calloc(ftl->planes, sizeof(struct ftl_plane)),
 		.next_plane = calloc(config->max_handle + 1U, sizeof(uint32_t)),
 		.on_erased = on_erased,
 		.tags_per_unit = (uint32_t)(config->unit_bytes / SECTOR_BYTES),
 		.failure = ftl->failure,
 	};
-	if (tables->map == NULL || tables->owner == NULL || tables->valid == NULL ||
-	    tables->blocks == NULL || tables->valid_links == NULL || tables->age_links == NULL ||
-	    tables->planes == NULL || tables->next_plane == NULL) {
+	if (tables->dropped == NULL || tables->free_heaps == NULL || tables->map == NULL ||
+	    tables->owner == NULL || tables->valid == NULL || tables->blocks == NULL ||
+	    tables->valid_links == NULL || tables->age_links == NULL || tables->planes == NULL ||
+	    tables->next_plane == NULL) {
 		return -ENOMEM;
 	}
 	for (uint32_t i = 0; i < tables->plane_count; i++) {
@@ -131,11 +135,12 @@ tables_fini(struct ftl_tables *tables)
 {
 	for (uint32_t i = 0; tables->planes != NULL && i < tables->plane_count; i++) {
 		free(tables->planes[i].host);
-		free(tables->planes[i].free);
 		free(tables->planes[i].by_valid);
 	}
 	free(tables->planes);
 	free(tables->next_plane);
+	table_free(tables->dropped);
+	table_free(tables->free_heaps);
 	table_free(tables->map);
 	table_free(tables->owner);
 	table_free(tables->valid);
@@ -145,11 +150,23 @@ tables_fini(struct ftl_tables *tables)
 	free(tables->tags);
 }
 
-static bool
-is_empty(const struct ftl_tables *tables)
+void
+tables_gather(struct ftl_tables *tables, size_t extents)
 {
-	for (uint32_t i = 0; i < tables->plane_count * tables->blocks_per_plane; i++) {
-		if (tables->blocks[i].valid != 0) {
+	void *const all[] = {tables->map,    tables->owner,	  tables->valid,
+			     tables->blocks, tables->valid_links, tables->dropped};
+
+	for (size_t i = 0; i < COUNT_OF(all); i++) {
+		table_gather(all[i], extents);
+	}
+	tables->ungathered = 0;
+}
+
+static bool
+was_never_written(const struct ftl_tables *tables)
+{
+	for (uint32_t i = 0; i < tables->plane_count; i++) {
+		if (tables->planes[i].fresh != tables->planes[i].view.first_block) {
 			return false;
 		}
 	}
@@ -159,43 +176,60 @@ is_empty(const struct ftl_tables *tables)
 uint32_t
 tables_next_mapped(const struct ftl_tables *tables, uint32_t unit)
 {
-	/* There are far fewer blocks than units, and an untouched map takes no memory. */
-	if (unit == 0 && is_empty(tables)) {
+	/* Even a look at an untouched part of the map costs a page fault. */
+	if (unit == 0 && was_never_written(tables)) {
 		return CACHESSD_NONE;
 	}
 	for (; unit < tables->config->units; unit++) {
-		if (tables_address(tables, unit) != CACHESSD_NONE) {
+		if (tables_never_dropped(tables, unit) || tables->map[unit] != 0) {
 			return unit;
 		}
 	}
 	return CACHESSD_NONE;
 }
 
-static const char *
-audit_block(const struct ftl_tables *tables, uint32_t block)
+uint32_t
+tables_owner(const struct ftl_tables *tables, uint32_t address)
 {
-	uint32_t first = block * tables->units_per_block, valid = 0;
+	uint32_t index = address / tables->units_per_block;
+	struct ftl_block block = tables_block(tables, index);
+	bool untouched = tables->blocks[index].state == FTL_BLOCK_UNTOUCHED;
 
-	for (uint32_t address = first; address < first + tables->units_per_block; address++) {
+	if (untouched ? block.valid == 0 : !bit_test(tables->valid, address)) {
+		return CACHESSD_NONE;
+	}
+	return block.as_filled ? tables_filled_unit(tables, address) : tables->owner[address];
+}
+
+static const char *
+audit_block(const struct ftl_tables *tables, uint32_t index)
+{
+	const struct ftl_block *block = &tables->blocks[index];
+	uint32_t first = index * tables->units_per_block, valid = 0;
+	uint32_t end =
+		block->state == FTL_BLOCK_UNTOUCHED ? first : first + tables->units_per_block;
+
+	for (uint32_t address = first; address < end; address++) {
 		if (bit_test(tables->valid, address)) {
-			if (tables_address(tables, tables->owner[address]) != address) {
+			uint32_t unit = block->as_filled ? tables_filled_unit(tables, address)
+							 : tables->owner[address];
+
+			if (tables_address(tables, unit) != address) {
 				return "a valid address is not where its unit is mapped";
 			}
 			valid++;
 		}
 	}
-	if (valid != tables->blocks[block].valid) {
+	if (valid != block->valid) {
 		return "a block miscounts its valid units";
 	}
-	return valid != 0 && tables->blocks[block].state == FTL_BLOCK_FREE
-		       ? "a free block holds data"
-		       : NULL;
+	return valid != 0 && block->state == FTL_BLOCK_FREE ? "a free block holds data" : NULL;
 }
 
 static const char *
 audit_plane(const struct ftl_tables *tables, const struct ftl_plane *plane)
 {
-	uint32_t first = plane->view.first_block, in_state[4] = {0}, listed = 0;
+	uint32_t first = plane->view.first_block, in_state[FTL_BLOCK_STATES] = {0}, listed = 0;
 
 	for (uint32_t block = first; block < first + tables->blocks_per_plane; block++) {
 		const char *fault = audit_block(tables, block);
@@ -203,11 +237,12 @@ audit_plane(const struct ftl_tables *tables, const struct ftl_plane *plane)
 		if (fault != NULL) {
 			return fault;
 		}
-		in_state[tables->blocks[block].state]++;
+		in_state[tables_block(tables, block).state]++;
 	}
 	for (uint32_t valid = 0; valid <= tables->units_per_block; valid++) {
-		CACHESSD_LIST_FOREACH (block, &plane->by_valid[valid], tables->valid_links) {
-			if (tables->blocks[block].valid != valid ||
+		for (uint32_t block = plane->by_valid[valid].head; block != CACHESSD_NONE;
+		     block = tables_next(tables->valid_links, block)) {
+			if (tables_block(tables, block).valid != valid ||
 			    valid < plane->view.fewest_valid) {
 				return "a closed block is in the wrong list";
 			}
@@ -215,29 +250,47 @@ audit_plane(const struct ftl_tables *tables, const struct ftl_plane *plane)
 		}
 	}
 	if (listed != in_state[FTL_BLOCK_CLOSED] || listed != plane->by_age.count ||
-	    plane->free_count != in_state[FTL_BLOCK_FREE]) {
+	    tables_free_blocks(plane) != in_state[FTL_BLOCK_FREE]) {
 		return "a plane has lost track of a block";
 	}
-	return plane->free_count == 0 && plane->gc.victim == CACHESSD_NONE
+	return tables_free_blocks(plane) == 0 && plane->gc.victim == CACHESSD_NONE
 		       ? "a plane has no reserve block"
 		       : NULL;
+}
+
+/* Returns false if a unit that has left its place in the fill is not where the map says. */
+static bool
+audit_map(const struct ftl_tables *tables, uint64_t *mapped)
+{
+	for (uint32_t unit = 0; unit < tables->config->units; unit++) {
+		uint32_t entry = tables->map[unit];
+
+		if (entry != 0 && tables_owner(tables, entry - 1) != unit) {
+			return false;
+		}
+		*mapped += entry != 0 || tables_never_dropped(tables, unit);
+	}
+	return true;
 }
 
 const char *
 tables_audit(const struct ftl_tables *tables)
 {
-	const char *fault = NULL;
+	uint64_t mapped = 0, valid = 0;
 
-	for (uint32_t unit = 0; unit < tables->config->units; unit++) {
-		uint32_t address = tables_address(tables, unit);
+	if (!audit_map(tables, &mapped)) {
+		return "a unit is mapped to an address that does not hold it";
+	}
+	for (uint32_t i = 0; i < tables->plane_count; i++) {
+		const char *fault = audit_plane(tables, &tables->planes[i]);
 
-		if (address != CACHESSD_NONE &&
-		    (!bit_test(tables->valid, address) || tables->owner[address] != unit)) {
-			return "a unit is mapped to an address that does not hold it";
+		if (fault != NULL) {
+			return fault;
 		}
 	}
-	for (uint32_t i = 0; i < tables->plane_count && fault == NULL; i++) {
-		fault = audit_plane(tables, &tables->planes[i]);
+	/* This covers the units and blocks that are as filled, and were not looked at. */
+	for (uint32_t i = 0; i < tables->plane_count * tables->blocks_per_plane; i++) {
+		valid += tables_block(tables, i).valid;
 	}
-	return fault;
+	return mapped != valid ? "the map and the blocks count different units" : NULL;
 }

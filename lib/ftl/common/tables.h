@@ -6,8 +6,15 @@
  * A `unit` is a logical mapping unit. An `address` is a physical one, counted through the
  * pages of a block, the blocks of a plane and then the planes.
  *
+ * An entry of zero means "as at the start", so the tables of an empty or a filled drive cost no
+ * time to make, and memory only where they change. A `row` is one block of every plane. A fill
+ * stripes its pages over the planes, and so takes a row at a time; where each unit lies follows
+ * from its number. Look at the tables through the functions below, which know this. Only an open
+ * block and a victim are sure to have all of their entries written down.
+ *
  * The files of this folder call downwards only: gc.c, then victim.c and wear.c, then blocks.c,
- * then tables.c. What happens below is told to those above through the `on_` callbacks.
+ * then start.c, then tables.c. What happens below is told to those above through the `on_`
+ * callbacks.
  */
 
 #ifndef FTL_COMMON_TABLES_H
@@ -23,18 +30,21 @@
 #define FTL_TAG_ERASED UINT32_MAX
 
 enum ftl_block_state {
+	FTL_BLOCK_UNTOUCHED, /* full if the fill wrote it, and else never used */
 	FTL_BLOCK_FREE,
 	FTL_BLOCK_OPEN,
 	FTL_BLOCK_CLOSED,
-	FTL_BLOCK_VICTIM
+	FTL_BLOCK_VICTIM,
+	FTL_BLOCK_STATES
 };
 
 struct ftl_block {
 	uint32_t valid;
 	uint32_t erases;
-	uint32_t readers;
-	uint32_t plane : 30;
-	uint32_t state : 2;
+	uint32_t readers; /* counted even while it is untouched */
+	uint16_t plane;
+	uint8_t state;
+	bool as_filled; /* its units are where the fill put them, and `owner` does not say */
 	uint64_t stamp; /* of tables->clock: when it was freed, closed or last lost a unit */
 };
 
@@ -78,8 +88,9 @@ struct ftl_plane {
 	struct ftl_frontier *host; /* one for each placement handle */
 	struct ftl_frontier moved; /* for what GC copies */
 	struct ftl_frontier cold;  /* open only while a block is copied for wear */
-	uint32_t *free;		   /* a heap of blocks */
-	uint32_t free_count;
+	uint32_t fresh;		   /* from this block on, none has ever been used */
+	uint32_t *free;		   /* a heap of the other free blocks */
+	uint32_t free_count;	   /* in the heap */
 
 	struct cachessd_list *by_valid; /* closed blocks, a list for each count of valid units */
 	struct cachessd_list by_age;	/* closed blocks, oldest first */
@@ -99,6 +110,8 @@ struct ftl_tables {
 	const struct ftl_config *config;
 	struct nand *nand;
 	uint32_t units_per_page;
+	uint32_t page_shift; /* its logarithm */
+	uint32_t units_per_plane;
 	uint32_t units_per_block;
 	uint32_t pages_per_block;
 	uint32_t blocks_per_plane;
@@ -106,14 +119,22 @@ struct ftl_tables {
 	uint32_t host_frontiers; /* in each plane */
 	uint32_t gc_room;	 /* GC runs in a plane with less room than this */
 
-	uint32_t *map;	 /* by unit: its address plus one, or 0 */
+	/* What the fill wrote without a trace in the tables. */
+	uint32_t filled_rows;
+	uint32_t filled_units;
+	bool any_dropped;
+	uint64_t *dropped; /* by unit: a bit, set once one of those has been unmapped */
+
+	uint32_t *map;	 /* by unit: its address plus one; 0 if it has none, or is as filled */
 	uint32_t *owner; /* by address: its unit, if valid */
 	uint64_t *valid; /* by address: a bit */
 	struct ftl_block *blocks;
 	struct cachessd_link *valid_links;
 	struct cachessd_link *age_links;
+	uint32_t *free_heaps;
 	struct ftl_plane *planes;
-	uint64_t clock; /* counts changes to blocks */
+	uint64_t clock;	     /* counts changes to blocks */
+	uint32_t ungathered; /* pages opened since the last tables_gather() */
 
 	struct ftl_gc_policy gc_policy;
 	uint32_t *next_plane; /* by host frontier: each stripes by itself, and so evenly */
@@ -136,20 +157,103 @@ int tables_init(struct ftl_tables *tables, const struct ftl *ftl,
 		void (*on_erased)(struct ftl_tables *tables));
 void tables_fini(struct ftl_tables *tables);
 
+/* table_gather() for each of them. */
+void tables_gather(struct ftl_tables *tables, size_t extents);
+
 /* The first unit from `unit` on that is mapped, or CACHESSD_NONE. */
 uint32_t tables_next_mapped(const struct ftl_tables *tables, uint32_t unit);
 
 /* Check the tables against each other. Returns what is wrong, or NULL. */
 const char *tables_audit(const struct ftl_tables *tables);
 
+/* Where a fill puts `unit`. */
+static inline uint32_t
+tables_filled_address(const struct ftl_tables *tables, uint32_t unit)
+{
+	uint32_t page = unit >> tables->page_shift;
+
+	return page % tables->plane_count * tables->units_per_plane +
+	       (page / tables->plane_count << tables->page_shift) +
+	       (unit & (tables->units_per_page - 1));
+}
+
+/* The unit that a fill puts at `address`. */
+static inline uint32_t
+tables_filled_unit(const struct ftl_tables *tables, uint32_t address)
+{
+	uint32_t stripe = address % tables->units_per_plane >> tables->page_shift;
+	uint32_t page = stripe * tables->plane_count + address / tables->units_per_plane;
+
+	return (page << tables->page_shift) + (address & (tables->units_per_page - 1));
+}
+
+/* Whether the fill wrote `unit`, and it has been mapped ever since. */
+static inline bool
+tables_never_dropped(const struct ftl_tables *tables, uint32_t unit)
+{
+	return unit < tables->filled_units &&
+	       (likely(!tables->any_dropped) || !bit_test(tables->dropped, unit));
+}
+
 /* The address of `unit`, or CACHESSD_NONE. */
 static inline uint32_t
 tables_address(const struct ftl_tables *tables, uint32_t unit)
 {
-	return tables->map[unit] - 1;
+	uint32_t entry = tables->map[unit];
+
+	return entry == 0 && tables_never_dropped(tables, unit)
+		       ? tables_filled_address(tables, unit)
+		       : entry - 1;
 }
 
-/* Warm the CPU's caches for that. */
+/* A copy of a block's entry, which is never FTL_BLOCK_UNTOUCHED. */
+static inline struct ftl_block
+tables_block(const struct ftl_tables *tables, uint32_t index)
+{
+	struct ftl_block block = tables->blocks[index];
+
+	if (block.state == FTL_BLOCK_UNTOUCHED) {
+		uint32_t row = index % tables->blocks_per_plane;
+
+		/* The clock counts each block as it is made, and again as the fill closes it. */
+		block.plane = (uint16_t)(index / tables->blocks_per_plane);
+		block.as_filled = row < tables->filled_rows;
+		block.state = block.as_filled ? FTL_BLOCK_CLOSED : FTL_BLOCK_FREE;
+		block.valid = block.as_filled ? tables->units_per_block : 0;
+		block.stamp = block.as_filled ? ((uint64_t)tables->blocks_per_plane + row) *
+								tables->plane_count +
+							block.plane
+					      : index;
+	}
+	return block;
+}
+
+/* The links of a block that is in a list. Zeros stand for the blocks on either side of it. */
+static inline struct cachessd_link
+tables_link(const struct cachessd_link *links, uint32_t block)
+{
+	return (links[block].prev | links[block].next) != 0
+		       ? links[block]
+		       : (struct cachessd_link){block - 1, block + 1};
+}
+
+static inline uint32_t
+tables_next(const struct cachessd_link *links, uint32_t block)
+{
+	return tables_link(links, block).next;
+}
+
+/* The unit that `address` holds, or CACHESSD_NONE. */
+uint32_t tables_owner(const struct ftl_tables *tables, uint32_t address);
+
+/* How many of its blocks are free. */
+static inline uint32_t
+tables_free_blocks(const struct ftl_plane *plane)
+{
+	return plane->free_count + (plane->view.first_block + plane->view.blocks - plane->fresh);
+}
+
+/* Warm the CPU's caches for tables_address(). */
 static inline void
 tables_warm_address(const struct ftl_tables *tables, uint32_t unit)
 {
@@ -170,6 +274,20 @@ tables_place(struct ftl_tables *tables, uint32_t unit, uint32_t address)
 	tables->owner[address] = unit;
 	bit_set(tables->valid, address);
 	tables->blocks[address / tables->units_per_block].valid++;
+}
+
+/* Leave `unit` with no address. The caller sees to its old one. */
+static inline void
+tables_drop(struct ftl_tables *tables, uint32_t unit)
+{
+	/* Writing a zero would make memory resident for nothing. */
+	if (tables->map[unit] != 0) {
+		tables->map[unit] = 0;
+	}
+	if (unit < tables->filled_units) {
+		bit_set(tables->dropped, unit);
+		tables->any_dropped = true;
+	}
 }
 
 /* Move `unit` out of a victim. Unlike blocks_map(), it does not have to read the map. */

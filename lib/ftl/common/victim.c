@@ -16,37 +16,39 @@ plane_of(const struct cachessd_plane *view)
 	return CONTAINER_OF(view, struct ftl_plane, view);
 }
 
-static inline const struct ftl_block *
+/* A block of another plane is empty, new and not closed. */
+static inline struct ftl_block
 block_of(const struct cachessd_plane *view, uint32_t block)
 {
-	return block - view->first_block < view->blocks ? &plane_of(view)->tables->blocks[block]
-							: NULL;
+	const struct ftl_tables *tables = plane_of(view)->tables;
+
+	return block - view->first_block < view->blocks
+		       ? tables_block(tables, block)
+		       : (struct ftl_block){.stamp = tables->clock};
 }
 
 bool
 cachessd_block_closed(const struct cachessd_plane *plane, uint32_t block)
 {
-	return block_of(plane, block) != NULL && block_of(plane, block)->state == FTL_BLOCK_CLOSED;
+	return block_of(plane, block).state == FTL_BLOCK_CLOSED;
 }
 
 uint32_t
 cachessd_block_valid(const struct cachessd_plane *plane, uint32_t block)
 {
-	return block_of(plane, block) == NULL ? 0 : block_of(plane, block)->valid;
+	return block_of(plane, block).valid;
 }
 
 uint32_t
 cachessd_block_erases(const struct cachessd_plane *plane, uint32_t block)
 {
-	return block_of(plane, block) == NULL ? 0 : block_of(plane, block)->erases;
+	return block_of(plane, block).erases;
 }
 
 uint64_t
 cachessd_block_age(const struct cachessd_plane *plane, uint32_t block)
 {
-	return block_of(plane, block) == NULL
-		       ? 0
-		       : plane_of(plane)->tables->clock - block_of(plane, block)->stamp;
+	return plane_of(plane)->tables->clock - block_of(plane, block).stamp;
 }
 
 uint32_t
@@ -65,7 +67,7 @@ cachessd_next_closed_block(const struct cachessd_plane *plane, uint32_t block)
 	if (block == CACHESSD_NONE) {
 		return own->by_age.head;
 	}
-	return cachessd_block_closed(plane, block) ? own->tables->age_links[block].next
+	return cachessd_block_closed(plane, block) ? tables_next(own->tables->age_links, block)
 						   : CACHESSD_NONE;
 }
 

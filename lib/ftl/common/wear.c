@@ -14,11 +14,11 @@ wear_find_lagging(struct ftl_plane *plane)
 
 	for (int look = 0; tables->config->wear_leveling && look < WEAR_LOOKS; look++) {
 		uint32_t index = plane->view.first_block + plane->wear_cursor;
-		const struct ftl_block *block = &tables->blocks[index];
+		struct ftl_block block = tables_block(tables, index);
 
 		plane->wear_cursor = (plane->wear_cursor + 1) % tables->blocks_per_plane;
-		if (block->state == FTL_BLOCK_CLOSED &&
-		    plane->most_erases - block->erases > tables->config->wear_spread) {
+		if (block.state == FTL_BLOCK_CLOSED &&
+		    plane->most_erases - block.erases > tables->config->wear_spread) {
 			return index;
 		}
 	}
@@ -32,12 +32,22 @@ wear_summary(const struct ftl_tables *tables)
 	struct ftl_wear wear = {.min = UINT32_MAX, .blocks = blocks};
 	uint64_t sum = 0;
 
-	for (uint32_t i = 0; i < blocks; i++) {
-		wear.min = MIN(wear.min, tables->blocks[i].erases);
-		wear.max = MAX(wear.max, tables->blocks[i].erases);
-		wear.worn_out += tables->blocks[i].erases >= tables->nand->config->endurance;
-		wear.erased += tables->blocks[i].state == FTL_BLOCK_FREE;
-		sum += tables->blocks[i].erases;
+	for (uint32_t i = 0; i < tables->plane_count; i++) {
+		const struct ftl_plane *plane = &tables->planes[i];
+		uint32_t first = plane->view.first_block;
+		/* No block from here on has been erased. */
+		uint32_t end = plane->most_erases == 0 ? first : plane->fresh;
+
+		for (uint32_t block = first; block < end; block++) {
+			uint32_t erases = tables->blocks[block].erases;
+
+			wear.min = MIN(wear.min, erases);
+			wear.worn_out += erases >= tables->nand->config->endurance;
+			sum += erases;
+		}
+		wear.min = end < first + tables->blocks_per_plane ? 0 : wear.min;
+		wear.max = MAX(wear.max, plane->most_erases);
+		wear.erased += tables_free_blocks(plane);
 	}
 	wear.mean = ratio(sum, blocks);
 	return wear;

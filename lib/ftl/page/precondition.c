@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "cachessd/units.h"
 #include "ftl/common/blocks.h"
+#include "ftl/common/start.h"
 #include "ftl/common/victim.h"
 #include "ftl/page/page.h"
 
@@ -89,10 +90,11 @@ page_plan_precondition(struct ftl_config *config, const struct nand_config *nand
 		config->precondition);
 }
 
+/* Write in order those units that start_fill() has not. */
 static void
 fill(struct ftl_tables *tables)
 {
-	for (uint32_t unit = 0; unit < tables->config->units;) {
+	for (uint32_t unit = tables->filled_units; unit < tables->config->units;) {
 		struct ftl_plane *plane = blocks_claim(tables, 0);
 		uint32_t first = blocks_next_page(plane, &plane->host[0]);
 
@@ -226,6 +228,7 @@ page_precondition(struct ftl *ftl, uint64_t seed)
 	case FTL_START_NONE:
 		break;
 	case FTL_START_FILL:
+		start_fill(tables);
 		fill(tables);
 		break;
 	case FTL_START_STEADY:

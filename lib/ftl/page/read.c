@@ -113,7 +113,7 @@ submit(struct page_ftl *self, struct page_read *read, uint32_t page, bool mapped
 
 		op->block = page / tables->pages_per_block;
 		op->page = page % tables->pages_per_block;
-		op->plane = block->plane;
+		op->plane = op->block / tables->blocks_per_plane;
 		op->done = on_read;
 		read->erases = block->erases;
 		block->readers++;

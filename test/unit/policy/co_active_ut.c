@@ -117,7 +117,7 @@ die_of(const struct cachessd_device *device, uint32_t unit)
 {
 	const struct ftl_tables *ftl = page_tables(device->ftl);
 
-	return ftl->planes[ftl->blocks[tables_address(ftl, unit) / ftl->units_per_block].plane].die;
+	return ftl->planes[tables_address(ftl, unit) / ftl->units_per_plane].die;
 }
 
 static void

@@ -38,23 +38,31 @@ is_collecting(const struct ftl_tables *ftl)
 }
 
 static void
+expect_same_map(const struct ftl_tables *a, const struct ftl_tables *b)
+{
+	for (uint32_t unit = 0; unit < a->config->units; unit++) {
+		UT_REQUIRE(tables_address(a, unit) == tables_address(b, unit));
+	}
+}
+
+static void
 expect_same_tables(const struct ftl_tables *saved, const struct ftl_tables *restored)
 {
-	CU_ASSERT(memcmp(saved->map, restored->map, saved->config->units * sizeof(uint32_t)) == 0);
+	expect_same_map(saved, restored);
 	for (uint32_t i = 0; i < saved->plane_count * saved->blocks_per_plane; i++) {
-		const struct ftl_block *a = &saved->blocks[i], *b = &restored->blocks[i];
+		struct ftl_block a = tables_block(saved, i), b = tables_block(restored, i);
 
 		/* GC may have chosen its next victim already. */
-		UT_REQUIRE(a->erases == b->erases && a->valid == b->valid && a->stamp == b->stamp &&
-			   a->state ==
-				   (b->state == FTL_BLOCK_VICTIM ? FTL_BLOCK_CLOSED : b->state));
+		UT_REQUIRE(a.erases == b.erases && a.valid == b.valid && a.stamp == b.stamp &&
+			   a.state == (b.state == FTL_BLOCK_VICTIM ? FTL_BLOCK_CLOSED : b.state));
 	}
 	for (uint32_t i = 0; i < saved->plane_count; i++) {
 		const struct ftl_plane *a = &saved->planes[i], *b = &restored->planes[i];
 
 		UT_EQUAL(b->room, a->room);
 		UT_EQUAL(b->most_erases, a->most_erases);
-		UT_EQUAL(b->free[0], a->free[0]);
+		UT_EQUAL(b->fresh, a->fresh);
+		CU_ASSERT(a->free_count == 0 || b->free[0] == a->free[0]);
 		CU_ASSERT(b->gc.victim != CACHESSD_NONE || b->by_age.head == a->by_age.head);
 	}
 }
@@ -112,8 +120,7 @@ a_new_state_gives_a_new_drive(void)
 
 	UT_REQUIRE(cachessd_state_restore(file, config, 0, &device, &error) == 0);
 	UT_EQUAL(drive_result(device, "lifetime.power_cycles"), 1);
-	CU_ASSERT(memcmp(page_tables(fresh->ftl)->map, page_tables(device->ftl)->map,
-			 1536 * sizeof(uint32_t)) == 0);
+	expect_same_map(page_tables(fresh->ftl), page_tables(device->ftl));
 	drive_close(device);
 	drive_close(fresh);
 	cachessd_config_destroy(config);
@@ -190,7 +197,9 @@ open_sample(const char *path, uint64_t map_digest)
 
 	free(image.bytes);
 	for (uint32_t unit = 0; unit < page_tables(device->ftl)->config->units; unit++) {
-		digest = (digest * 31 + page_tables(device->ftl)->map[unit]) % 1000000007;
+		uint32_t entry = tables_address(page_tables(device->ftl), unit) + 1;
+
+		digest = (digest * 31 + entry) % 1000000007;
 	}
 	UT_EQUAL(digest, map_digest);
 	return device;
