@@ -43,6 +43,13 @@ tally_clear(struct tally *tally)
 	tally->size = 0;
 }
 
+/* Warm the CPU's caches for a use of `key`. */
+static inline void
+tally_warm(const struct tally *tally, uint32_t key)
+{
+	cache_warm(&tally->buckets[hash_home(&tally->shape, key)]);
+}
+
 /* The number of `key`, or CACHESSD_NONE and the bucket where it would go. */
 static inline uint32_t
 tally_probe(const struct tally *tally, uint32_t key, uint32_t *bucket)

@@ -33,8 +33,8 @@ rule_miner_init(struct rule_miner *miner, struct arena *arena)
 	ARENA_TABLE(arena, miner->spans, history);
 	for (uint32_t depth = 0; depth <= miner->config.antecedent; depth++) {
 		ARENA_TABLE(arena, miner->stack[depth].items, history + 1);
-		ARENA_TABLE(arena, miner->stack[depth].extensions, history);
-		ARENA_TABLE(arena, miner->stack[depth].next, history);
+		ARENA_TABLE(arena, miner->stack[depth].sightings, history);
+		ARENA_TABLE(arena, miner->stack[depth].next, 2 * history);
 	}
 }
 
@@ -82,77 +82,90 @@ rule_miner_start(struct rule_miner *miner, struct rulebook *book)
  * here, so it has no branch that depends on the data.
  */
 static inline void
-extend(struct projection *projection, const uint16_t *item_at, uint32_t from, uint32_t to,
-       uint32_t start, bool chained)
+extend(const struct rule_miner *miner, const struct projection *projection, size_t *count,
+       size_t from, struct span span, bool chained)
 {
-	struct extension *extensions = projection->extensions;
+	const uint32_t in_sequence = (uint32_t)span.start << 16 | 1, firsts = miner->config.history;
+	const uint16_t *item_at = miner->item_at;
 	uint16_t *items = projection->items, *next = projection->next;
-	uint32_t count = projection->count;
+	uint32_t *sightings = projection->sightings;
 
-	for (uint32_t place = from; place < to; place++) {
-		uint32_t item = item_at[place];
-		struct extension *extension = &extensions[item];
-		uint32_t support = extension->support, last = extension->last;
-		bool fresh = support == 0;
+	for (size_t place = from; place < span.end; place++) {
+		uint32_t item = item_at[place], before = sightings[item];
 
-		items[count] = item;
-		count += fresh;
-		extension->support = support + (fresh | (last < start));
-		extension->last = place;
+		sightings[item] = (place << 16) + (uint16_t)before + (before < in_sequence);
+		items[*count] = item;
+		*count += before == 0;
 		if (chained) {
-			*(fresh ? &extension->first : &next[last]) = place;
+			next[(before >> 16) + ((firsts + item) & -(before == 0))] = place;
 			next[place] = RULES_NONE;
 		}
 	}
-	projection->count = count;
 }
 
 /* Copy the history out of the ring, oldest first, which also projects the empty prefix. */
-static uint32_t
+static NOINLINE uint32_t
 number_reads(struct rule_miner *miner, uint32_t effort)
 {
-	const struct rules_config *config = &miner->config;
+	const struct rules_config config = miner->config;
 	struct tally *items = &miner->book->items;
-	uint32_t place = miner->numbered;
-	uint32_t count = MIN(DIV_ROUND_UP(effort, TALLY_WORK), miner->places - place);
-	uint32_t at = (miner->first_read + place) % config->history;
-	uint32_t offset = (miner->first_read + place) % config->sequence;
+	const uint32_t places = miner->places, from = miner->numbered;
+	const uint32_t end = from + MIN(DIV_ROUND_UP(effort, TALLY_WORK), places - from);
+	uint32_t at = (miner->first_read + from) % config.history;
+	uint32_t offset = (miner->first_read + from) % config.sequence;
+	size_t count = miner->stack[0].count;
 
-	for (miner->numbered += count; place < miner->numbered; place++) {
+	for (uint32_t ahead = at; ahead < MIN(at + end - from, config.history); ahead++) {
+		tally_warm(items, miner->reads[ahead].unit);
+	}
+	for (uint32_t place = from; place < end; place++) {
 		uint32_t item = tally_enter(items, miner->reads[at].unit);
-		uint32_t reach = MIN(config->gap + 1, config->sequence - offset);
-		struct span span = {place - MIN(offset, place), MIN(place + reach, miner->places)};
+		uint32_t reach = MIN(config.gap + 1, config.sequence - offset);
+		uint16_t start = place - MIN(offset, place);
 
 		items->entries[item].count = miner->reads[at].units;
 		miner->book->frequent[item] = false;
 		miner->item_at[place] = item;
-		miner->spans[place] = span;
-		extend(&miner->stack[0], miner->item_at, place, place + 1, span.start, true);
-		at = at + 1 == config->history ? 0 : at + 1;
-		offset = offset + 1 == config->sequence ? 0 : offset + 1;
+		miner->spans[place] = (struct span){start, MIN(place + reach, places)};
+		extend(miner, &miner->stack[0], &count, place, (struct span){start, place + 1},
+		       true);
+		at = at + 1 == config.history ? 0 : at + 1;
+		offset = offset + 1 == config.sequence ? 0 : offset + 1;
 	}
-	return count * TALLY_WORK;
+	miner->stack[0].count = count;
+	miner->numbered = end;
+	return (end - from) * TALLY_WORK;
 }
 
 /* Count what comes within the gap of the prefix's next places. */
-static inline uint32_t
+static ALWAYS_INLINE uint32_t
 scan_places(const struct rule_miner *miner, struct projection *projection, uint32_t effort,
 	    bool chained)
 {
 	const uint16_t *next = projection[-1].next;
 	uint32_t place = projection->place, scanned = projection->scanned, work = 0;
+	size_t count = projection->count;
 
 	for (; place != RULES_NONE && work < effort; place = next[place]) {
 		struct span span = miner->spans[place];
 		uint32_t from = MAX(place + 1, scanned);
 
-		extend(projection, miner->item_at, from, span.end, span.start, chained);
+		extend(miner, projection, &count, from, span, chained);
 		scanned = span.end;
 		work += 2 + span.end - from;
 	}
 	projection->place = place;
 	projection->scanned = scanned;
+	projection->count = count;
 	return work;
+}
+
+static NOINLINE uint32_t
+scan(const struct rule_miner *miner, struct projection *projection, uint32_t effort)
+{
+	return miner->depth < miner->config.antecedent
+		       ? scan_places(miner, projection, effort, true)
+		       : scan_places(miner, projection, effort, false);
 }
 
 /* Keep a rule that has the support needed. Of equal ones, the first to follow is the better. */
@@ -171,20 +184,33 @@ keep_rule(struct projection *projection, uint32_t width, struct consequent rule)
 	}
 }
 
+/* Forget the sightings of items with less than `support`, and stop at the first other one. */
+static inline size_t
+skip_rare(const struct projection *projection, size_t from, size_t end, uint32_t support)
+{
+	const uint16_t *items = projection->items;
+	uint32_t *sightings = projection->sightings;
+
+	for (; from < end && (uint16_t)sightings[items[from]] < support; from++) {
+		sightings[items[from]] = 0;
+	}
+	return from;
+}
+
 /* Go through what follows the prefix, until something frequent makes a longer one. */
-static uint32_t
+static NOINLINE uint32_t
 grow_prefix(struct rule_miner *miner, struct projection *projection, uint32_t effort)
 {
 	const struct rules_config *config = &miner->config;
-	const uint16_t *items = projection->items;
-	struct extension *extensions = projection->extensions;
 	uint32_t first = projection->grown, end = MIN(first + effort, projection->count);
 	uint32_t grows_at = miner->depth < config->antecedent ? config->support : UINT32_MAX;
 
-	for (uint32_t i = first; i < end; i++) {
-		uint32_t item = items[i], support = extensions[item].support;
+	for (size_t i = first;
+	     (i = skip_rare(projection, i, end, MIN(projection->needed, grows_at))) < end; i++) {
+		uint32_t item = projection->items[i],
+			 support = (uint16_t)projection->sightings[item];
 
-		extensions[item].support = 0;
+		projection->sightings[item] = 0;
 		if (support >= projection->needed) {
 			keep_rule(projection, config->consequents,
 				  (struct consequent){item, support});
@@ -195,9 +221,12 @@ grow_prefix(struct rule_miner *miner, struct projection *projection, uint32_t ef
 					       : antecedent_key(projection->key >> 16, item);
 
 			miner->book->frequent[item] = true;
-			projection_start(projection + 1, key, support, extensions[item].first);
+			projection_start(projection + 1, key, support,
+					 projection->next[config->history + item]);
+			tally_warm(&miner->book->antecedents, key);
 			projection[1].needed = least_support(config, support);
 			end = i + 1;
+			break;
 		}
 	}
 	projection->grown = end;
@@ -232,9 +261,7 @@ rule_miner_run(struct rule_miner *miner, uint32_t effort)
 		if (miner->numbered < miner->places) {
 			work += number_reads(miner, effort - work);
 		} else if (projection->place != RULES_NONE) {
-			work += miner->depth < miner->config.antecedent
-					? scan_places(miner, projection, effort - work, true)
-					: scan_places(miner, projection, effort - work, false);
+			work += scan(miner, projection, effort - work);
 		} else if (projection->grown < projection->count) {
 			work += grow_prefix(miner, projection, effort - work);
 		} else if (miner->depth > 0) {

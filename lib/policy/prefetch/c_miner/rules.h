@@ -49,13 +49,6 @@ antecedent_key(uint32_t first, uint32_t second)
 	return first << 16 | second; /* which is RULES_NONE for a single address */
 }
 
-/* An item that follows a prefix. */
-struct extension {
-	uint16_t support;
-	uint16_t first; /* places where the prefix and this item end, chained through `next` */
-	uint16_t last;
-};
-
 /* A prefix of the search, and what follows it. */
 struct projection {
 	uint32_t key;
@@ -64,9 +57,14 @@ struct projection {
 	uint32_t scanned; /* places below this have been counted */
 	uint32_t count;
 	uint32_t grown;
-	uint16_t *items;	      /* that follow it, in order of first sight */
-	struct extension *extensions; /* by item */
-	uint16_t *next;		      /* by place */
+	uint16_t *items; /* that follow it, in order of first sight */
+
+	/* By item: its last place in the high half, and its support in the low; or 0. */
+	uint32_t *sightings;
+
+	/* The places where the prefix and an item end. Each leads to the next, and so does the
+	 * item, at `history` plus its number, to the first. */
+	uint16_t *next;
 	uint32_t kept;
 	uint32_t needed; /* support, to get into `best` */
 	struct consequent best[RULES_MAX_CONSEQUENTS];
