@@ -2,6 +2,7 @@
 
 #include "trace/reader/input.h"
 
+#include "trace/common/digits.h"
 #include "trace/reader/report.h"
 #include "trace/source/utf16.h"
 
@@ -9,8 +10,8 @@
 #include <string.h>
 
 #define BUFFER_BYTES (2 * CACHESSD_TRACE_MAX_LINE)
-#define PADDING_BYTES 8 /* newlines after the end, for those who take a word at a time */
-#define FIRST_LINES 100 /* apart from comments */
+#define PADDING_BYTES DIGITS_AT_ONCE /* newlines after the end */
+#define FIRST_LINES 100		     /* apart from comments */
 
 _Static_assert(BUFFER_BYTES <= UTF16_START_BYTES, "a full buffer may turn out to be UTF-16");
 

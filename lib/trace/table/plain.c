@@ -46,30 +46,24 @@ skip_word(char *at, char delimiter)
 	return at;
 }
 
-/* The same for any field, with its value. */
+/* Take a field that starts with a digit. Returns where the digits end, or NULL for too many. */
 static inline char *
-take_field(char *start, char delimiter, uint64_t *value)
+take_number(char *start, char delimiter, uint64_t *value)
 {
-	uint64_t number = digit_value(*start), digit;
 	char *at = start + 1;
 
-	if (likely(number < 10)) {
-		if (digit_value(*at) < 10) {
-			at = start + take_eight_digits(start, &number);
-			for (; (digit = digit_value(*at)) < 10; at++) {
-				number = number * 10 + digit;
-			}
-			if (unlikely(at - start > MAX_WHOLE_DIGITS)) {
-				return NULL;
-			}
-		}
-		if (likely(*at == delimiter || *at <= ' ')) {
-			*value = number;
-			return at;
-		}
+	if (*at == delimiter || digit_value(*at) >= 10) {
+		*value = digit_value(*start);
+		return at;
 	}
-	*value = NOT_WHOLE;
-	return skip_word(start, delimiter);
+	at = start + take_many_digits(start, value);
+	if (*at == delimiter) {
+		return at;
+	}
+	for (; digit_value(*at) < 10; at++) {
+		*value = *value * 10 + digit_value(*at);
+	}
+	return at - start > MAX_WHOLE_DIGITS ? NULL : at;
 }
 
 /* Split the line at `*cursor`, and move past it. Returns how many fields; 0 if it is not plain. */
@@ -77,21 +71,38 @@ static inline size_t
 split(char **cursor, char delimiter, struct row *row)
 {
 	char *at = *cursor;
-	size_t count = 0;
 
-	do {
-		row->start[count] = at;
-		at = take_field(at, delimiter, &row->value[count]);
-		if (unlikely(at == NULL || ++count == MAX_FIELDS)) {
+	for (size_t column = 0; column < MAX_FIELDS - 1; column++, at++) {
+		char *start = row->start[column] = at;
+		bool whole = digit_value(*start) < 10;
+
+		if (likely(whole)) {
+			at = take_number(start, delimiter, &row->value[column]);
+			if (unlikely(at == NULL)) {
+				return 0;
+			}
+			if (likely(*at == delimiter)) {
+				continue;
+			}
+		}
+		if (!whole || *at > ' ') {
+			row->value[column] = NOT_WHOLE;
+			at = skip_word(start, delimiter);
+			if (unlikely(at == NULL)) {
+				return 0;
+			}
+			if (*at == delimiter) {
+				continue;
+			}
+		}
+		row->start[column + 1] = at + 1;
+		if (unlikely(*at != '\n') && (*at != '\r' || *++at != '\n')) {
 			return 0;
 		}
-	} while (*at++ == delimiter);
-	row->start[count] = at;
-	if (unlikely(at[-1] != '\n') && (at[-1] != '\r' || *at++ != '\n')) {
-		return 0;
+		*cursor = at + 1;
+		return column + 1;
 	}
-	*cursor = at;
-	return count;
+	return 0;
 }
 
 static inline struct field
