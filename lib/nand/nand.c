@@ -169,7 +169,9 @@ dequeue(struct nand_die *die, unsigned priority, struct nand_op *op)
 	struct nand_ops *queue = &die->queues[priority];
 
 	TAILQ_REMOVE(queue, op, link);
-	die->waiting ^= (uint32_t)TAILQ_EMPTY(queue) << priority;
+	if (TAILQ_EMPTY(queue)) {
+		die->waiting ^= 1U << priority;
+	}
 	op->queued = false;
 	op->partner = NULL;
 }
@@ -234,7 +236,7 @@ choose_queue(const struct nand *nand, struct nand_die *die)
 {
 	unsigned chosen = __builtin_ctz(die->waiting);
 
-	if (likely(die->waiting == 1U << chosen)) {
+	if (likely((die->waiting & (die->waiting - 1)) == 0)) {
 		memset(die->overtaken, 0, sizeof(die->overtaken));
 		return chosen;
 	}

@@ -146,20 +146,26 @@ end_batch(const struct feed *feed)
 static NOINLINE FLATTEN int
 play_records(struct feed *feed, const struct cachessd_record *records, int count)
 {
-	int rc = 0, hinted = 0;
+	const struct cachessd_record *end = records + count, *hinted = records;
 
 	feed->run.player->touched = true;
-	for (int i = 0; i < count && rc == 0; i++) {
-		if (i % LOOKAHEAD == 0) {
-			for (; hinted < MIN(i + 2 * LOOKAHEAD, count); hinted++) {
-				cachessd_device_expect(feed->run.device, records[hinted].offset);
+	while (records < end) {
+		const struct cachessd_record *next_group = records + MIN(end - records, LOOKAHEAD);
+
+		for (; hinted < next_group + MIN(end - next_group, LOOKAHEAD); hinted++) {
+			cachessd_device_expect(feed->run.device, hinted->offset);
+		}
+		for (; records < next_group; records++) {
+			int rc = likely(records->kind == CACHESSD_RECORD_REQUEST)
+					 ? submit(feed, records)
+					 : control(feed, records);
+
+			if (unlikely(rc != 0)) {
+				return rc;
 			}
 		}
-		rc = likely(records[i].kind == CACHESSD_RECORD_REQUEST)
-			     ? submit(feed, &records[i])
-			     : control(feed, &records[i]);
 	}
-	return rc != 0 ? rc : end_batch(feed);
+	return end_batch(feed);
 }
 
 /* A request that is left out still has its place in the trace's count and among its labels. */

@@ -63,30 +63,42 @@ restore_offset(const struct cachessd_device *device, struct cachessd_request *re
 	request->offset -= device->namespaces[namespace_named(device, request)].start_bytes;
 }
 
+static inline void
+let_out(struct cachessd_device *device, struct command *command)
+{
+	device->past.busy_ns += device->events.now_ns - device->busy_since_ns;
+	device->busy_since_ns = device->events.now_ns;
+	device->inside--;
+	STAILQ_INSERT_TAIL(&device->finished, command, link);
+}
+
+static NOINLINE void
+let_out_amended(struct cachessd_device *device, struct command *command)
+{
+	restore_offset(device, request_of(command));
+	streams_finish(&device->streams, command);
+	if (device->settings.check && device->failure.message[0] != '\0') {
+		request_of(command)->status = -EIO;
+	}
+	if (device->explainer != NULL) {
+		explainer_completed(device->explainer, command);
+	}
+	let_out(device, command);
+}
+
 static void
 complete(struct event *event)
 {
 	struct command *command = command_in(event);
-	struct cachessd_request *request = request_of(command);
 	struct cachessd_device *device = command->device;
-	const uint64_t now_ns = device->events.now_ns;
 
-	request->complete_ns = now_ns;
-	host_stats_add(&device->stats, request);
+	request_of(command)->complete_ns = device->events.now_ns;
+	host_stats_add(&device->stats, request_of(command));
 	if (unlikely(device->amends_requests)) {
-		restore_offset(device, request);
-		streams_finish(&device->streams, command);
-		if (device->settings.check && device->failure.message[0] != '\0') {
-			request->status = -EIO;
-		}
-		if (device->explainer != NULL) {
-			explainer_completed(device->explainer, command);
-		}
+		let_out_amended(device, command);
+	} else {
+		let_out(device, command);
 	}
-	device->past.busy_ns += now_ns - device->busy_since_ns;
-	device->busy_since_ns = now_ns;
-	device->inside--;
-	STAILQ_INSERT_TAIL(&device->finished, command, link);
 }
 
 static NOINLINE void

@@ -58,12 +58,25 @@ on_fetched(struct ftl_io *io, enum cachessd_status status)
 	finish(fetch);
 }
 
+/* Most fetches fill no slot, so nothing else can wait for them. */
+static void
+on_fetched_for_one(struct ftl_io *io, enum cachessd_status status)
+{
+	struct fetch *fetch = CONTAINER_OF(io, struct fetch, io);
+	struct command *command = fetch->command;
+	struct buffer *buffer = fetch->buffer;
+
+	command_note_status(command, status);
+	pool_put(&buffer->fetches, fetch);
+	command_release(buffer, command);
+}
+
 struct fetch *
 fetch_create(struct buffer *buffer, uint32_t slot, struct command *command)
 {
 	struct fetch *fetch = pool_get(&buffer->fetches);
 
-	fetch->io.done = on_fetched;
+	fetch->io.done = slot == CACHESSD_NONE ? on_fetched_for_one : on_fetched;
 	fetch->io.prefetch = command == NULL;
 	fetch->buffer = buffer;
 	fetch->command = command;

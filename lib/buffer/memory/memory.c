@@ -120,13 +120,25 @@ memory_release(struct buffer *buffer, struct destage *destage)
 	buffer->memory.held--;
 }
 
-NOINLINE void
-memory_grant(struct buffer *buffer)
+static inline bool
+has_memory_to_give(const struct buffer *buffer)
+{
+	return buffer->used - buffer->memory.waiting + buffer->memory.held < buffer->usable;
+}
+
+/* One program is urgent for each newcomer that the host waits for. */
+static inline bool
+must_hurry(const struct buffer_memory *memory)
+{
+	return memory->hurried < memory->hosts.count && memory->hurried < memory->held;
+}
+
+static NOINLINE void
+grant(struct buffer *buffer)
 {
 	struct buffer_memory *memory = &buffer->memory;
 
-	while (memory->waiting > 0 &&
-	       buffer->used - memory->waiting + memory->held < buffer->usable) {
+	while (memory->waiting > 0 && has_memory_to_give(buffer)) {
 		uint32_t slot =
 			memory->hosts.count > 0 ? memory->hosts.head : memory->prefetches.head;
 
@@ -135,14 +147,21 @@ memory_grant(struct buffer *buffer)
 			fetch_unblock(buffer->slots[slot].fetch);
 		}
 	}
-
-	/* One program is urgent for each newcomer that the host waits for. */
-	while (memory->hurried < MIN(memory->hosts.count, memory->held)) {
+	while (must_hurry(memory)) {
 		struct destage *destage = TAILQ_FIRST(&memory->unhurried);
 
 		TAILQ_REMOVE(&memory->unhurried, destage, hold_link);
 		destage->hold = DESTAGE_HOLDS_HURRIED;
 		memory->hurried++;
 		destage_hurry(destage);
+	}
+}
+
+/* It runs after every event while any slot waits, and most events are GC's. */
+inline void
+memory_grant(struct buffer *buffer)
+{
+	if (has_memory_to_give(buffer) || must_hurry(&buffer->memory)) {
+		grant(buffer);
 	}
 }

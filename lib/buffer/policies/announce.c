@@ -5,7 +5,7 @@
 #include "buffer/policies/policies.h"
 
 /* With policy.charge_space, slots go to metadata as it grows. One is always left. */
-static void
+static NOINLINE void
 measure_metadata(struct buffer *buffer, const struct cachessd_request *request)
 {
 	/* To the policy, this is like making room for the request's first unit. */
@@ -34,12 +34,10 @@ policies_announce(struct buffer *buffer, const struct cachessd_request *request)
 	    (buffer->config->charge_space && buffer->slot_count > 0)) {
 		measure_metadata(buffer, request);
 	}
-	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
-		const struct policy *policy = buffer->policies[kind];
+	for (unsigned left = buffer->listeners; left != 0; left &= left - 1) {
+		const struct policy *policy = buffer->policies[__builtin_ctz(left)];
 
-		if (policy->ops.request != NULL) {
-			WITH_HOOK(buffer, MAY_EVICT | MAY_PREFETCH,
-				  policy->ops.request(policy->self, request));
-		}
+		WITH_HOOK(buffer, MAY_EVICT | MAY_PREFETCH,
+			  policy->ops.request(policy->self, request));
 	}
 }

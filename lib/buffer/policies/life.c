@@ -167,7 +167,7 @@ buffer_install(struct buffer *buffer, struct policy *policies[CACHESSD_POLICY_KI
 {
 	uint32_t orphaned = 0;
 
-	buffer->announcing = buffer->config->charge_space || buffer->usable != buffer->slot_count;
+	buffer->listeners = 0;
 	ftl_watch_dies(buffer->ftl, NULL, NULL);
 	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {
 		struct policy *policy = policies[kind];
@@ -182,12 +182,14 @@ buffer_install(struct buffer *buffer, struct policy *policies[CACHESSD_POLICY_KI
 					       policy->timer.time_ns, policy_on_timer);
 			}
 		}
-		buffer->announcing |= buffer->policies[kind]->ops.request != NULL;
+		buffer->listeners |= (buffer->policies[kind]->ops.request != NULL) << kind;
 		if (buffer->policies[kind]->ops.die_idle != NULL) {
 			ftl_watch_dies(buffer->ftl, on_die_idle, buffer);
 		}
 	}
 
+	buffer->announcing = buffer->listeners != 0 || buffer->config->charge_space ||
+			     buffer->usable != buffer->slot_count;
 	buffer->predicting =
 		buffer->slot_count > 0 &&
 		buffer->policies[CACHESSD_POLICY_PREFETCH]->ops.prefetch.predict != NULL;

@@ -14,21 +14,33 @@ command_wait(struct buffer *buffer, struct command *command, struct waiter **wai
 	command->pending++;
 }
 
+static NOINLINE void
+finish_in_nvm(struct buffer *buffer, struct command *command)
+{
+	buffer->done(command, command->charged_ns +
+				      nvm_book(buffer, request_of(command)->first_unit,
+					       command->buffered, buffer->config->write_access_ns));
+}
+
 void
 command_release(struct buffer *buffer, struct command *command)
 {
-	uint64_t now_ns = buffer->events->now_ns, delay_ns = command->charged_ns;
+	uint64_t delay_ns;
 
 	if (--command->pending > 0) {
 		return;
 	}
+	delay_ns = command->charged_ns;
 	if (request_of(command)->op == CACHESSD_OP_READ) {
-		delay_ns += MAX(command->ready_ns, now_ns) - now_ns;
+		if (command->ready_ns > buffer->events->now_ns) {
+			delay_ns += command->ready_ns - buffer->events->now_ns;
+		}
 	} else if (command->buffered > 0) {
-		delay_ns += likely(!buffer_is_nvm(buffer->config))
-				    ? buffer->config->access_ns
-				    : nvm_book(buffer, request_of(command)->first_unit,
-					       command->buffered, buffer->config->write_access_ns);
+		if (unlikely(buffer_is_nvm(buffer->config))) {
+			finish_in_nvm(buffer, command);
+			return;
+		}
+		delay_ns += buffer->config->access_ns;
 	}
 	buffer->done(command, delay_ns);
 }

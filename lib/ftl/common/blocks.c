@@ -69,19 +69,19 @@ claim(struct ftl_plane *plane)
 struct ftl_plane *
 blocks_claim(struct ftl_tables *tables, uint32_t frontier)
 {
-	uint32_t *next = &tables->next_plane[frontier];
+	struct ftl_plane *plane = &tables->planes[tables->next_plane[frontier]];
 
-	while (tables->planes_with_room > 0) {
-		struct ftl_plane *plane = &tables->planes[*next];
-
-		if (++*next == tables->plane_count) {
-			*next = 0;
-		}
-		if (plane->room > 0) {
-			return claim(plane);
+	if (tables->planes_with_room == 0) {
+		return NULL;
+	}
+	while (plane->room == 0) {
+		if (unlikely(++plane == tables->planes + tables->plane_count)) {
+			plane = tables->planes;
 		}
 	}
-	return NULL;
+	tables->next_plane[frontier] =
+		plane->index + 1 < tables->plane_count ? plane->index + 1 : 0;
+	return claim(plane);
 }
 
 struct ftl_plane *
