@@ -313,7 +313,7 @@ def test_large_blocks_at_high_depth(serve, via):
 @pytest.mark.parametrize("name", ["four-corners", "steady-state"])
 @pytest.mark.polls
 def test_the_shipped_jobs(serve, name):
-    drive = serve(*sets(SMALL), "--set=capacity=16MiB", "--set=ftl.spare=50%")
+    drive = serve(*sets(SMALL), *sets("capacity=16MiB ftl.spare=50% ftl.precondition=steady"))
     text = (ROOT / f"examples/fio/{name}.fio").read_text()
     Path("job.fio").write_text(re.sub(r"(?m)^(runtime|ramp_time)=.*", r"\1=100ms", text))
     jobs = drive.fio("job.fio")

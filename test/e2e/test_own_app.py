@@ -23,7 +23,7 @@ def test_it_runs_beside_spdks_own_ftl_and_loads_a_plug_in(target):
     for name in symbols("build/bdev/bdev_cachessd.o"):
         assert name.startswith("bdev_cachessd_")
 
-    app = target(program=Path("my_app").resolve())
+    app = target(program=Path("my_app").resolve(), idle=False)
     wait_for(lambda: app.out().endswith("ssd0 has 2097152 blocks\n"), "the drive")
     assert "bdev_ftl_create" in app.call("rpc_get_methods")
     assert "limit" in app.stats()["live"]

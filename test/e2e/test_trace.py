@@ -216,7 +216,7 @@ def test_a_failed_conversion_loses_nothing():
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        ([], "stat or convert"),
+        ([], "stat, mrc or convert"),
         (["stat"], "no trace given"),
         (["stat", "missing"], "missing: cannot open it"),
         (["stat", "."], "directory"),
