@@ -112,7 +112,10 @@ programs_host_data(const struct nand_op *op)
 static void
 on_stalled(struct nand_watcher *watcher, struct nand_op *op)
 {
-	open_note(history_of(watcher), op, programs_host_data(op));
+	/* It may wait for room, and then for its turn. */
+	if (find_note(history_of(watcher), op) == NULL) {
+		open_note(history_of(watcher), op, programs_host_data(op));
+	}
 }
 
 static void

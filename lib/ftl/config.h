@@ -16,6 +16,23 @@ enum ftl_unwritten {
 	FTL_UNWRITTEN_ZERO,
 	FTL_UNWRITTEN_MAP
 };
+enum ftl_gc_unit {
+	FTL_GC_BLOCK,
+	FTL_GC_SUPERBLOCK
+};
+enum ftl_gc_mode {
+	FTL_GC_PREEMPTIVE,
+	FTL_GC_BLOCKING,
+	FTL_GC_PACED
+};
+enum ftl_gc_frontier {
+	FTL_FRONTIER_OWN,
+	FTL_FRONTIER_SHARED
+};
+enum ftl_slc_mode {
+	FTL_SLC_DYNAMIC,
+	FTL_SLC_STATIC
+};
 enum ftl_start {
 	FTL_START_NONE,
 	FTL_START_FILL,
@@ -28,12 +45,22 @@ struct ftl_config {
 	double spare;
 	char gc[CACHESSD_WORD_SIZE];
 	double gc_threshold;
+	enum ftl_gc_unit gc_unit;
+	enum ftl_gc_mode gc_mode;
+	enum ftl_gc_frontier gc_frontier;
+	double gc_early;
+	double gc_idle;
+	double gc_cheap;
+	uint64_t idle_ns;
 	bool wear_leveling;
 	uint32_t wear_spread;
 	char precondition[CACHESSD_WORD_SIZE];
 	double aged_valid;
 	enum ftl_unwritten unwritten;
 	uint64_t trim_ns;
+	uint64_t slc_bytes;
+	enum ftl_slc_mode slc_mode;
+	uint32_t slc_bits;
 
 	/* Derived from the options. */
 	uint32_t units;
@@ -44,5 +71,18 @@ struct ftl_config {
 };
 
 extern const struct cachessd_option g_ftl_options[];
+
+/* How many blocks GC takes as one, in flash of that many planes. */
+static inline uint32_t
+ftl_gc_width(const struct ftl_config *config, uint32_t planes)
+{
+	return config->gc_unit == FTL_GC_SUPERBLOCK ? planes : 1;
+}
+
+static inline bool
+ftl_works_when_idle(const struct ftl_config *config)
+{
+	return config->gc_idle > 0 || config->slc_bytes > 0;
+}
 
 #endif

@@ -30,6 +30,7 @@ ftl_create(const struct ftl_config *config, struct nand *nand, bool check,
 	   struct cachessd_error *failure)
 {
 	uint32_t units_per_page = (uint32_t)(nand->config->page_bytes / config->unit_bytes);
+	uint32_t width = ftl_gc_width(config, nand_plane_count(nand->config));
 	const struct ftl base = {
 		.ops = chosen_ops(config),
 		.config = config,
@@ -39,6 +40,7 @@ ftl_create(const struct ftl_config *config, struct nand *nand, bool check,
 		.check = check,
 		.units_per_page = units_per_page,
 		.units_per_block = units_per_page * nand->config->pages,
+		.units_per_victim = units_per_page * nand->config->pages * width,
 		.channels = nand->config->channels,
 		.dies = nand->die_count,
 		.planes = nand_plane_count(nand->config),

@@ -86,6 +86,8 @@ struct ftl_gc_policy {
 struct ftl_stats {
 	uint64_t gc_moved;
 	uint64_t wear_moved; /* part of gc_moved */
+	uint64_t slc_folded; /* likewise */
+	uint64_t slc_programs;
 	uint64_t padding;
 	uint64_t write_stalls;
 	uint64_t unmapped_reads; /* by the host */
@@ -111,6 +113,7 @@ struct ftl {
 	bool check;			/* it keeps a version tag for each sector */
 	uint32_t units_per_page;
 	uint32_t units_per_block;
+	uint32_t units_per_victim; /* in what GC and wear count as a block: one, or a superblock */
 	uint32_t channels;
 	uint32_t dies;
 	uint32_t planes;
@@ -170,7 +173,8 @@ struct ftl_ops {
 
 	void (*start_gc)(struct ftl *ftl);
 
-	/* Begin no further work for room. No write may be in flight or follow. */
+	/* Begin no further work for room, and finish what has begun. No write may be in flight or
+	 * follow. */
 	void (*stop_gc)(struct ftl *ftl);
 
 	/* No flash operation may be in flight. It changes nothing. */

@@ -50,10 +50,12 @@ nand_fini(struct nand *nand)
 }
 
 static inline uint64_t
-page_time(const struct cachessd_times *times, const struct nand_op *op)
+page_time(const struct cachessd_times *times, const uint64_t *slc_ns, const struct nand_op *op)
 {
-	return times
-		->ns[times->count == 1 || op->cell == NAND_CELL_SLC ? 0 : op->page % times->count];
+	if (unlikely(op->cell == NAND_CELL_SLC)) {
+		return *slc_ns;
+	}
+	return times->ns[times->count == 1 ? 0 : op->page % times->count];
 }
 
 /* Book the die's channel, and return how long from now the transfer ends. */
@@ -265,7 +267,7 @@ take_partners(struct nand *nand, struct nand_die *die, unsigned priority)
 		uint32_t bit = op->plane_bit;
 
 		next = TAILQ_NEXT(op, link);
-		if (unseen & bit && op->kind == last->kind) {
+		if (unseen & bit && op->kind == last->kind && op->cell == last->cell) {
 			dequeue(die, priority, op);
 			last = last->partner = op;
 			nand->stats.multiplane++;
@@ -285,7 +287,8 @@ start_writing(struct nand *nand, struct nand_die *die)
 		for (struct nand_op *op = die->running; op != NULL; op = op->partner) {
 			op->start(op);
 			transfer_ns = book_channel(nand, die, op->bytes);
-			array_ns = MAX(array_ns, page_time(&nand->config->program, op));
+			array_ns = MAX(array_ns, page_time(&nand->config->program,
+							   &nand->config->slc_program_ns, op));
 		}
 	}
 	die->suspends = 0;
@@ -309,9 +312,9 @@ start(struct nand *nand, struct nand_die *die, unsigned priority)
 		start_writing(nand, die);
 		return;
 	}
-	array_ns = page_time(&config->read, op);
+	array_ns = page_time(&config->read, &config->slc_read_ns, op);
 	while (unlikely(config->read.count > 1) && (op = op->partner) != NULL) {
-		array_ns = MAX(array_ns, page_time(&config->read, op));
+		array_ns = MAX(array_ns, page_time(&config->read, &config->slc_read_ns, op));
 	}
 	occupy(nand, die, NAND_DIE_SENSING, array_ns);
 }

@@ -26,6 +26,8 @@ struct nand_config {
 	uint64_t page_bytes;
 	struct cachessd_times read;
 	struct cachessd_times program;
+	uint64_t slc_read_ns;
+	uint64_t slc_program_ns;
 	uint64_t erase_ns;
 	uint64_t bus_ps;
 	bool multiplane;
@@ -55,7 +57,7 @@ enum nand_priority {
 /* How many bits a block's cells are made to hold. */
 enum nand_cell {
 	NAND_CELL_NATIVE, /* one for each page type */
-	NAND_CELL_SLC,	  /* one, so that every page is of the first type */
+	NAND_CELL_SLC,	  /* one, with times of its own */
 };
 
 /* Whose work an operation is. It changes no timing, and says what those behind it wait for. */

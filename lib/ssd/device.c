@@ -88,9 +88,10 @@ static int
 build(struct cachessd_device *device, const struct settings *resolved)
 {
 	struct settings *settings = &device->settings;
-	/* Each command, die and policy has one event, and the controller and trims one each. */
+	/* Each command, die and policy has one event, and the controller, trims and the FTL one
+	 * each. */
 	uint32_t events =
-		resolved->queue_depth + nand_die_count(&resolved->nand) + CACHESSD_POLICY_KINDS + 2;
+		resolved->queue_depth + nand_die_count(&resolved->nand) + CACHESSD_POLICY_KINDS + 3;
 
 	*settings = *resolved;
 	device->info = (struct cachessd_device_info){

@@ -185,15 +185,35 @@ search_share(struct settings *trial, double *field, int direction, bool by_capac
 	return false;
 }
 
+/* Whether the drive would work but for its static SLC cache. */
+static bool
+cache_is_too_large(const struct settings *settings, bool by_capacity)
+{
+	struct settings trial = *settings;
+
+	trial.ftl.slc_bytes = 0;
+	return derive(&trial, by_capacity);
+}
+
 static int
 advise(const struct settings *settings, bool by_capacity, struct cachessd_error *error)
 {
 	struct settings lower = *settings, larger = *settings;
 	bool by_threshold = search_share(&lower, &lower.ftl.gc_threshold, -1, by_capacity);
 	bool by_spare = search_share(&larger, &larger.ftl.spare, 1, by_capacity);
-	struct cachessd_units_text a;
+	struct cachessd_units_text a, b;
 
-	if (by_threshold) {
+	if (cache_is_too_large(settings, by_capacity)) {
+		cachessd_error_set(
+			error,
+			"slc.size: a static cache of %s takes %s of flash, which an ftl.spare of %g%% cannot give; use a smaller one, or slc.mode=dynamic",
+			size_text(settings->ftl.slc_bytes, &a),
+			size_text(settings->ftl.slc_bytes * settings->ftl.slc_bits, &b),
+			100 * settings->ftl.spare);
+		if (by_spare) {
+			cachessd_error_append(error, ", or ftl.spare=%g%%", 100 * larger.ftl.spare);
+		}
+	} else if (by_threshold) {
 		cachessd_error_set(
 			error,
 			"ftl.gc_threshold: %g%% cannot be reached with an ftl.spare of %g%%; use %g%% or less",

@@ -24,7 +24,7 @@ lifetime_get(const struct cachessd_device *device, const struct ftl_wear *wear,
 {
 	const struct ftl *ftl = device->ftl;
 	uint32_t blocks = wear->blocks;
-	uint32_t spare = blocks - DIV_ROUND_UP((uint64_t)ftl->config->units, ftl->units_per_block);
+	uint32_t spare = blocks - DIV_ROUND_UP((uint64_t)ftl->config->units, ftl->units_per_victim);
 
 	*lifetime = device->past;
 	lifetime_add_stats(device, lifetime);
@@ -89,6 +89,7 @@ device_shut_down(struct cachessd_device *device)
 	buffer_shut_down(&device->buffer);
 	cachessd_device_drain(device, device->events.now_ns);
 	device->ftl->ops->stop_gc(device->ftl);
+	controller_settle(device);
 	while (device->events.next_ns != EVENT_NEVER) {
 		cachessd_device_advance(device, device->events.next_ns);
 	}

@@ -11,6 +11,7 @@ static const char *
 why_idle(const struct cachessd_config *config, const char *key)
 {
 	const struct settings *settings = settings_of(config);
+	const struct ftl_config *ftl = &settings->ftl;
 	const struct {
 		const char *prefix;
 		bool idle;
@@ -21,6 +22,19 @@ why_idle(const struct cachessd_config *config, const char *key)
 		{"nand.suspend_time", !settings->nand.suspend, "it needs nand.suspend=on"},
 		{"nand.max_suspends", !settings->nand.suspend, "it needs nand.suspend=on"},
 		{"ftl.wear_spread", !settings->ftl.wear_leveling, "it needs ftl.wear_leveling=on"},
+		{"ftl.gc_early", ftl->gc_early > 0 && ftl->gc_early <= ftl->gc_threshold,
+		 "it must be above ftl.gc_threshold"},
+		{"ftl.gc_idle",
+		 ftl->gc_idle > 0 && ftl->gc_idle <= MAX(ftl->gc_threshold, ftl->gc_early),
+		 "it must be above ftl.gc_threshold and ftl.gc_early"},
+		{"ftl.gc_cheap",
+		 ftl->gc_early == 0 && ftl->gc_idle == 0 &&
+			 (ftl->slc_bytes == 0 || ftl->slc_mode == FTL_SLC_STATIC),
+		 "it needs ftl.gc_early, ftl.gc_idle or a dynamic SLC cache"},
+		{"ftl.idle_time", !ftl_works_when_idle(ftl), "it needs ftl.gc_idle or slc.size"},
+		{"slc.size", true, NULL},
+		{"slc.", ftl->slc_bytes == 0, "slc.size is 0"},
+		{"nand.slc_", ftl->slc_bytes == 0, "slc.size is 0"},
 		{"ftl.aged_valid", settings->ftl.start != FTL_START_AGED,
 		 "it needs ftl.precondition=aged:SHARE"},
 		{"buffer.dirty_", settings->buffer.destage != BUFFER_EAGER,

@@ -171,6 +171,8 @@ write_flash(const struct cachessd_device *device, const struct ftl_wear *wear,
 				  device->stats.bytes[CACHESSD_OP_WRITE]));
 	cachessd_write_count(w, "gc_moved", ftl->gc_moved);
 	cachessd_write_count(w, "wear_moved", ftl->wear_moved);
+	cachessd_write_count(w, "slc_programs", ftl->slc_programs);
+	cachessd_write_count(w, "slc_folded", ftl->slc_folded);
 	cachessd_write_count(w, "padding", ftl->padding);
 	cachessd_write_count(w, "write_stalls", ftl->write_stalls);
 	cachessd_write_count(w, "trimmed", ftl->trimmed);

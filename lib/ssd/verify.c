@@ -76,11 +76,29 @@ pick_drive(uint32_t seed, const char *gc, struct cachessd_error *settings)
 		{"buffer.memory", "pool pool evictor"},
 		{"buffer.write_access", "auto auto 20us"},
 	};
+	/* Half of the drives get these too. */
+	static const char *const gc_choices[][2] = {
+		{"ftl.gc_unit", "block superblock"},
+		{"ftl.gc_mode", "preemptive blocking paced"},
+		{"ftl.gc_frontier", "own shared"},
+		{"ftl.gc_early", "0 0 40%"},
+		{"ftl.gc_idle", "0 60%"},
+		{"ftl.idle_time", "100us 5ms"},
+		{"slc.mode", "dynamic dynamic static"},
+	};
 	static const uint32_t slots[] = {16, 1, 2, 0, 5, 32, 64, 200};
 	uint64_t random = seed, unit;
 
 	for (size_t i = 0; i < COUNT_OF(choices); i++) {
 		pick(&random, settings, choices[i][0], choices[i][1]);
+	}
+	if (random_below(&random, 2) == 0) {
+		for (size_t i = 0; i < COUNT_OF(gc_choices); i++) {
+			pick(&random, settings, gc_choices[i][0], gc_choices[i][1]);
+		}
+		/* The smallest of these drives cannot spare more for good. */
+		pick(&random, settings, "slc.size",
+		     strstr(settings->message, "static") != NULL ? "8k" : "0 0 64k 1m");
 	}
 	unit = strstr(settings->message, "ftl.unit=2k")		? 2 * KiB
 	       : strstr(settings->message, "16k ftl.unit=auto") ? 16 * KiB

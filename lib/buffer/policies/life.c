@@ -44,7 +44,8 @@ buffer_make_policy(struct buffer *buffer, const struct cachessd_policy *ops, voi
 			.units = ftl->config->units,
 			.unit_bytes = (uint32_t)ftl->config->unit_bytes,
 			.units_per_page = ftl->units_per_page,
-			.units_per_block = ftl->units_per_block,
+			.units_per_block = ops->kind == CACHESSD_POLICY_GC ? ftl->units_per_victim
+									   : ftl->units_per_block,
 			.channels = ftl->channels,
 			.dies = ftl->dies,
 		};

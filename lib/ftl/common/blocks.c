@@ -165,8 +165,8 @@ list_by_valid(struct ftl_tables *tables, struct ftl_plane *plane, uint32_t index
 	plane->view.fewest_valid = MIN(plane->view.fewest_valid, block->valid);
 }
 
-static void
-close_block(struct ftl_tables *tables, uint32_t index)
+void
+blocks_close(struct ftl_tables *tables, uint32_t index)
 {
 	struct ftl_plane *plane = &tables->planes[tables->blocks[index].plane];
 
@@ -184,7 +184,7 @@ blocks_page_done(struct ftl_tables *tables, uint32_t address)
 	if (address + tables->units_per_page != (index + 1) * tables->units_per_block) {
 		return false;
 	}
-	close_block(tables, index);
+	blocks_close(tables, index);
 	return true;
 }
 
@@ -192,7 +192,7 @@ void
 blocks_close_early(struct ftl_plane *plane, struct ftl_frontier *frontier)
 {
 	if (frontier->block != CACHESSD_NONE) {
-		close_block(plane->tables, frontier->block);
+		blocks_close(plane->tables, frontier->block);
 		frontier->block = CACHESSD_NONE;
 	}
 }
@@ -253,7 +253,7 @@ blocks_warm_unmap(const struct ftl_tables *tables, uint32_t unit)
 }
 
 void
-blocks_make_victim(struct ftl_plane *plane, uint32_t block)
+blocks_reopen(struct ftl_plane *plane, uint32_t block)
 {
 	struct ftl_tables *tables = plane->tables;
 
@@ -261,12 +261,28 @@ blocks_make_victim(struct ftl_plane *plane, uint32_t block)
 	cachessd_list_remove(&plane->by_valid[tables->blocks[block].valid], tables->valid_links,
 			     block);
 	cachessd_list_remove(&plane->by_age, tables->age_links, block);
+	tables->blocks[block].state = FTL_BLOCK_OPEN;
+}
+
+void
+blocks_make_victim(struct ftl_plane *plane, uint32_t block)
+{
+	struct ftl_tables *tables = plane->tables;
+
+	blocks_reopen(plane, block);
 	tables->blocks[block].state = FTL_BLOCK_VICTIM;
 	plane->fruitless =
 		tables->blocks[block].valid > plane->view.most_valid ? plane->fruitless + 1 : 0;
 	plane->gc.victim = block;
 	plane->gc.page = 0;
 	plane->gc.used_reserve = false;
+}
+
+void
+blocks_set_room(struct ftl_plane *plane, uint32_t room)
+{
+	plane->tables->planes_with_room += (room > 0) - (plane->room > 0);
+	plane->room = room;
 }
 
 void
@@ -281,9 +297,30 @@ blocks_free_victim(struct ftl_plane *plane)
 	free_heap_place(plane, plane->free_count++, plane->gc.victim);
 	plane->gc.victim = CACHESSD_NONE;
 	if (!plane->gc.used_reserve) {
-		tables->planes_with_room += plane->room == 0;
-		plane->room += tables->pages_per_block;
+		blocks_set_room(plane, plane->room + tables->pages_per_block);
 	}
+}
+
+void
+blocks_erase_victim(struct ftl_plane *plane)
+{
+	struct ftl_tables *tables = plane->tables;
+	uint32_t erases = ++tables->blocks[plane->gc.victim].erases;
+
+	if (unlikely(tables->tags != NULL)) {
+		_Static_assert(FTL_TAG_ERASED == UINT32_MAX, "set by bytes");
+		memset(tables_tags(tables, plane->gc.victim * tables->units_per_block), 0xff,
+		       sizeof(uint32_t) * tables->tags_per_unit * tables->units_per_block);
+	}
+	plane->most_erases = MAX(plane->most_erases, erases);
+	blocks_close_early(plane, &plane->cold);
+	blocks_free_victim(plane);
+}
+
+NOINLINE void
+blocks_fail(struct ftl_tables *tables, uint32_t block)
+{
+	failure_note(tables->failure, "flash failed in block %u while GC was using it", block);
 }
 
 static int

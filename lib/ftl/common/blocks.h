@@ -10,6 +10,8 @@
 
 #include "ftl/common/tables.h"
 
+#include <string.h>
+
 /* Claim a page of room for a host frontier, in its next plane that has any. NULL if none has. */
 struct ftl_plane *blocks_claim(struct ftl_tables *tables, uint32_t frontier);
 
@@ -36,6 +38,12 @@ void blocks_warm_unmap(const struct ftl_tables *tables, uint32_t unit);
 /* The page at `address` is programmed and mapped. Returns true if that closed its block. */
 bool blocks_page_done(struct ftl_tables *tables, uint32_t address);
 
+/* Close an open block that is at no frontier. */
+void blocks_close(struct ftl_tables *tables, uint32_t index);
+
+/* Take a closed block out of GC's sight again. */
+void blocks_reopen(struct ftl_plane *plane, uint32_t block);
+
 /* Close the frontier's block, if it has one, and leave the rest of its pages unused. */
 void blocks_close_early(struct ftl_plane *plane, struct ftl_frontier *frontier);
 
@@ -45,11 +53,33 @@ void blocks_make_victim(struct ftl_plane *plane, uint32_t block);
 /* Return the plane's victim, which holds nothing now, to the free blocks. */
 void blocks_free_victim(struct ftl_plane *plane);
 
+/* The same for one that flash has erased. Its wear is counted. */
+void blocks_erase_victim(struct ftl_plane *plane);
+
+/* Flash has failed under GC, which neither retires blocks nor marks data as lost. */
+void blocks_fail(struct ftl_tables *tables, uint32_t block);
+
+void blocks_set_room(struct ftl_plane *plane, uint32_t room);
+
 /*
  * Work out a loaded plane's room, wear, free heap and lists by valid units from its blocks.
  * `scratch` has an entry for each of them.
  */
 void blocks_rebuild(struct ftl_plane *plane, uint32_t *scratch);
+
+/* GC has programmed a copy of the victim's address `from` at `to`. */
+static inline void
+blocks_copy(struct ftl_tables *tables, uint32_t unit, uint32_t victim, uint32_t from, uint32_t to)
+{
+	if (!bit_test(tables->valid, from)) {
+		return; /* the host got there first */
+	}
+	if (unlikely(tables->tags != NULL)) {
+		memcpy(tables_tags(tables, to), tables_tags(tables, from),
+		       tables->tags_per_unit * sizeof(uint32_t));
+	}
+	tables_move(tables, unit, victim, from, to);
+}
 
 /* A read that raised the block's `readers`, to keep it from being erased, has ended. */
 static inline void

@@ -16,8 +16,6 @@
 #include "ftl/common/victim.h"
 #include "ftl/common/wear.h"
 
-#include <string.h>
-
 static void step(struct ftl_plane *plane);
 
 static inline struct ftl_plane *
@@ -60,20 +58,12 @@ submit(struct ftl_plane *plane, enum nand_kind kind, uint32_t units, nand_done_f
 	nand_submit(plane->tables->nand, op);
 }
 
-/* GC neither retires blocks nor marks data as lost, so it cannot go on as if nothing happened. */
-static NOINLINE void
-fail(struct nand_op *op)
-{
-	failure_note(plane_of(op)->tables->failure,
-		     "flash failed in block %u while GC was using it", op->block);
-}
-
 /* The plane of an operation that has ended. */
 static inline struct ftl_plane *
 checked_plane(struct nand_op *op, enum cachessd_status status)
 {
 	if (unlikely(status != CACHESSD_STATUS_OK)) {
-		fail(op);
+		blocks_fail(plane_of(op)->tables, op->block);
 	}
 	return plane_of(op);
 }
@@ -93,16 +83,8 @@ on_programmed(struct nand_op *op, enum cachessd_status status)
 	uint32_t count = MIN(gc->staged_count, tables->units_per_page);
 
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t from = gc->staged[i].address;
-
-		if (!bit_test(tables->valid, from)) {
-			continue; /* the host got there first */
-		}
-		if (unlikely(tables->tags != NULL)) {
-			memcpy(tables_tags(tables, gc->target + i), tables_tags(tables, from),
-			       tables->tags_per_unit * sizeof(uint32_t));
-		}
-		tables_move(tables, gc->staged[i].unit, gc->victim, from, gc->target + i);
+		blocks_copy(tables, gc->staged[i].unit, gc->victim, gc->staged[i].address,
+			    gc->target + i);
 	}
 	gc->staged_count -= count;
 	for (uint32_t i = 0; i < gc->staged_count; i++) {
@@ -128,16 +110,9 @@ on_erased(struct nand_op *op, enum cachessd_status status)
 {
 	struct ftl_plane *plane = checked_plane(op, status);
 	struct ftl_tables *tables = plane->tables;
-	uint32_t erases = ++tables->blocks[plane->gc.victim].erases, lagging;
+	uint32_t lagging;
 
-	if (unlikely(tables->tags != NULL)) {
-		_Static_assert(FTL_TAG_ERASED == UINT32_MAX, "set by bytes");
-		memset(tables_tags(tables, plane->gc.victim * tables->units_per_block), 0xff,
-		       sizeof(uint32_t) * tables->tags_per_unit * tables->units_per_block);
-	}
-	plane->most_erases = MAX(plane->most_erases, erases);
-	blocks_close_early(plane, &plane->cold);
-	blocks_free_victim(plane);
+	blocks_erase_victim(plane);
 
 	/* At most one move for wear follows each collection for room. */
 	lagging = plane->gc.leveling ? CACHESSD_NONE : wear_find_lagging(plane);

@@ -5,7 +5,6 @@
 #include "ftl/common/tables.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 
 /* Blocks of a plane that hold no host data however full it is: the reserve and GC's frontier. */
@@ -14,24 +13,16 @@
 /* Each host frontier but the first holds two more: its open block, and one left out of the room. */
 #define HELD_BY_FRONTIER 2
 
-static uint32_t
-gc_room(const struct ftl_config *config, const struct nand_config *nand)
-{
-	double free_pages = ceil(config->gc_threshold * nand->blocks * nand->pages);
-
-	/* The reserve block is free but is not room; and less than a block of room is too late. */
-	return (uint32_t)MIN(MAX(free_pages - nand->pages, nand->pages), UINT32_MAX / 2);
-}
-
 uint64_t
 tables_max_units(const struct ftl_config *config, const struct nand_config *nand)
 {
+	struct ftl_shape shape = shape_of(config, nand);
 	uint64_t held = HELD_BLOCKS + HELD_BY_FRONTIER * config->max_handle +
-			DIV_ROUND_UP(gc_room(config, nand), nand->pages);
+			DIV_ROUND_UP(shape.gc_room, shape.pages);
 	/* Collecting a block with this many valid units gives back no whole page. */
-	uint64_t useless = (nand->pages - 1) * (nand->page_bytes / config->unit_bytes) + 1;
+	uint64_t useless = (shape.pages - 1) * (nand->page_bytes / config->unit_bytes) + 1;
 
-	return nand->blocks <= held ? 0 : nand_plane_count(nand) * (nand->blocks - held) * useless;
+	return nand->blocks <= held ? 0 : shape.planes * (nand->blocks - held) * useless;
 }
 
 static int
@@ -75,9 +66,10 @@ tables_init(struct ftl_tables *tables, const struct ftl *ftl,
 	    void (*on_erased)(struct ftl_tables *tables))
 {
 	const struct ftl_config *config = ftl->config;
-	const struct nand_config *shape = ftl->nand->config;
-	size_t blocks = (size_t)ftl->planes * shape->blocks;
-	size_t addresses = blocks * ftl->units_per_block;
+	const struct nand_config *nand = ftl->nand->config;
+	const struct ftl_shape shape = shape_of(config, nand);
+	size_t blocks = (size_t)shape.planes * nand->blocks;
+	size_t addresses = blocks * ftl->units_per_victim;
 	bool sparse = config->start == FTL_START_NONE || config->start == FTL_START_FILL;
 	void *(*alloc)(size_t count, size_t size) = sparse ? table_alloc_sparse : table_alloc;
 
@@ -86,14 +78,16 @@ tables_init(struct ftl_tables *tables, const struct ftl *ftl,
 		.nand = ftl->nand,
 		.units_per_page = ftl->units_per_page,
 		.page_shift = __builtin_ctz(ftl->units_per_page),
-		.units_per_plane = ftl->units_per_block * shape->blocks,
-		.units_per_block = ftl->units_per_block,
-		.pages_per_block = shape->pages,
-		.blocks_per_plane = shape->blocks,
-		.plane_count = ftl->planes,
-		.planes_with_room = ftl->planes,
+		.units_per_plane = ftl->units_per_victim * nand->blocks,
+		.units_per_block = ftl->units_per_victim,
+		.pages_per_block = shape.pages,
+		.blocks_per_plane = nand->blocks,
+		.plane_count = shape.planes,
+		.planes_with_room = shape.planes,
 		.host_frontiers = config->max_handle + 1U,
-		.gc_room = gc_room(config, shape),
+		.gc_room = shape.gc_room,
+		.shape = shape,
+		.cheap_valid = (uint32_t)((1 - config->gc_cheap) * ftl->units_per_victim),
 		.dropped = table_alloc_sparse(DIV_ROUND_UP((size_t)config->units, 64),
 					      sizeof(uint64_t)),
 		.map = alloc(config->units, sizeof(uint32_t)),
@@ -104,7 +98,7 @@ tables_init(struct ftl_tables *tables, const struct ftl *ftl,
 		.age_links = alloc(blocks, sizeof(struct cachessd_link)),
 		.free_heaps = table_alloc_sparse(blocks, sizeof(uint32_t)),
 		.clock = blocks,
-		.planes = calloc(ftl->planes, sizeof(struct ftl_plane)),
+		.planes = calloc(shape.planes, sizeof(struct ftl_plane)),
 		.next_plane = calloc(config->max_handle + 1U, sizeof(uint32_t)),
 		.on_erased = on_erased,
 		.tags_per_unit = (uint32_t)(config->unit_bytes / SECTOR_BYTES),

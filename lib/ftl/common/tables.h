@@ -4,7 +4,8 @@
  * What an FTL that writes out of place keeps: where each unit is, and the state of each block.
  *
  * A `unit` is a logical mapping unit. An `address` is a physical one, counted through the
- * pages of a block, the blocks of a plane and then the planes.
+ * pages of a block, the blocks of a plane and then the planes. shape.h says what those are under
+ * superblocks.
  *
  * An entry of zero means "as at the start", so the tables of an empty or a filled drive cost no
  * time to make, and memory only where they change. A `row` is one block of every plane. A fill
@@ -13,7 +14,7 @@
  * block and a victim are sure to have all of their entries written down.
  *
  * The files of this folder call downwards only: gc.c, then victim.c and wear.c, then blocks.c,
- * then start.c, then tables.c. What happens below is told to those above through the `on_`
+ * then start.c, tables.c and shape.c. What happens below is told to those above through the `on_`
  * callbacks.
  */
 
@@ -23,6 +24,7 @@
 #include "base/failure.h"
 #include "base/util.h"
 #include "cachessd/policy.h"
+#include "ftl/common/shape.h"
 #include "ftl/ops.h"
 #include "nand/nand.h"
 
@@ -109,6 +111,7 @@ struct ftl_plane {
 struct ftl_tables {
 	const struct ftl_config *config;
 	struct nand *nand;
+	struct collector *collector; /* if set, it does the work of gc.c */
 	uint32_t units_per_page;
 	uint32_t page_shift; /* its logarithm */
 	uint32_t units_per_plane;
@@ -136,6 +139,8 @@ struct ftl_tables {
 	uint64_t clock;	     /* counts changes to blocks */
 	uint32_t ungathered; /* pages opened since the last tables_gather() */
 
+	struct ftl_shape shape;
+	uint32_t cheap_valid; /* the most units that a cheap victim holds */
 	struct ftl_gc_policy gc_policy;
 	uint32_t *next_plane; /* by host frontier: each stripes by itself, and so evenly */
 	uint32_t planes_with_room;

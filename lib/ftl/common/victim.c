@@ -72,17 +72,25 @@ cachessd_next_closed_block(const struct cachessd_plane *plane, uint32_t block)
 }
 
 uint32_t
+victim_fewest_valid(struct ftl_plane *plane)
+{
+	struct cachessd_plane *view = &plane->view;
+
+	while (view->fewest_valid <= view->most_valid &&
+	       plane->by_valid[view->fewest_valid].count == 0) {
+		view->fewest_valid++;
+	}
+	return view->fewest_valid;
+}
+
+uint32_t
 victim_choose(struct ftl_plane *plane)
 {
 	struct ftl_tables *tables = plane->tables;
 	struct cachessd_plane *view = &plane->view;
 	uint32_t emptiest, block;
 
-	while (view->fewest_valid <= view->most_valid &&
-	       plane->by_valid[view->fewest_valid].count == 0) {
-		view->fewest_valid++;
-	}
-	if (view->fewest_valid > view->most_valid) {
+	if (victim_fewest_valid(plane) > view->most_valid) {
 		return CACHESSD_NONE;
 	}
 	emptiest = plane->by_valid[view->fewest_valid].head;
@@ -98,4 +106,11 @@ victim_choose(struct ftl_plane *plane)
 		return emptiest;
 	}
 	return block;
+}
+
+uint32_t
+victim_choose_cheap(struct ftl_plane *plane)
+{
+	return victim_fewest_valid(plane) <= plane->tables->cheap_valid ? victim_choose(plane)
+									: CACHESSD_NONE;
 }

@@ -4,6 +4,7 @@
 
 #include "ftl/page/page.h"
 
+#include "ftl/collector/collector.h"
 #include "ftl/common/blocks.h"
 #include "ftl/common/gc.h"
 #include "ftl/common/wear.h"
@@ -60,8 +61,24 @@ page_warm_writes(const struct ftl *ftl, uint32_t unit, uint32_t next_write)
 static void
 page_destroy(struct ftl *ftl)
 {
+	collector_destroy(page_tables(ftl)->collector);
 	tables_fini(page_tables(ftl));
 	free(page_ftl_of(ftl));
+}
+
+static void
+save_with_slc(const struct ftl *ftl, struct stream *stream)
+{
+	page_save(ftl, stream);
+	collector_save(page_tables(ftl)->collector, stream);
+}
+
+static const char *
+load_with_slc(struct ftl *ftl, struct stream *stream)
+{
+	const char *fault = page_load(ftl, stream);
+
+	return fault != NULL ? fault : collector_load(page_tables(ftl)->collector, stream);
 }
 
 static struct ftl *
@@ -75,9 +92,19 @@ page_create(const struct ftl *base)
 	}
 	self->ftl = *base;
 	TAILQ_INIT(&self->stalled);
-	if (tables_init(&self->tables, base, page_resume_writes) != 0) {
+	if (tables_init(&self->tables, base, page_resume_writes) != 0 ||
+	    (collector_needed(base->config) &&
+	     collector_create(&self->tables, page_resume_read) != 0)) {
 		page_destroy(&self->ftl);
 		return NULL;
+	}
+	self->plain_reads = base->units_per_page == 1 && self->tables.collector == NULL;
+	if (base->config->slc_bytes > 0) {
+		self->slc_ops = *base->ops;
+		self->slc_ops.save = save_with_slc;
+		self->slc_ops.load = load_with_slc;
+		self->slc_ops.state_tag = "PSLC";
+		self->ftl.ops = &self->slc_ops;
 	}
 	return &self->ftl;
 }
@@ -91,13 +118,25 @@ page_use_gc_policy(struct ftl *ftl, struct ftl_gc_policy policy)
 static void
 page_start_gc(struct ftl *ftl)
 {
-	gc_start(page_tables(ftl));
+	struct ftl_tables *tables = page_tables(ftl);
+
+	if (tables->collector != NULL) {
+		collector_start(tables->collector);
+	} else {
+		gc_start(tables);
+	}
 }
 
 static void
 page_stop_gc(struct ftl *ftl)
 {
-	gc_stop(page_tables(ftl));
+	struct ftl_tables *tables = page_tables(ftl);
+
+	if (tables->collector != NULL) {
+		collector_stop(tables->collector);
+	} else {
+		gc_stop(tables);
+	}
 }
 
 static uint32_t
@@ -135,7 +174,11 @@ page_erases(const struct ftl *ftl, uint32_t block)
 static const char *
 page_audit(const struct ftl *ftl)
 {
-	return tables_audit(page_tables(ftl));
+	const struct ftl_tables *tables = page_tables(ftl);
+	const char *fault = tables_audit(tables);
+
+	return fault != NULL || tables->collector == NULL ? fault
+							  : collector_audit(tables->collector);
 }
 
 const struct ftl_ops g_page_ftl_ops = {

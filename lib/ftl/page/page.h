@@ -20,9 +20,12 @@ struct page_packing {
 struct page_ftl {
 	struct ftl ftl;
 	struct ftl_tables tables;
+	struct ftl_ops slc_ops; /* with an SLC cache, what it saves has another tag */
 
 	struct page_read *last_read; /* the newest leader, while it is in flight */
 	uint32_t last_read_page;
+	bool last_read_held; /* by blocking GC, so that it is not queued yet */
+	bool plain_reads;    /* a page is a unit, and there is no collector */
 
 	uint32_t last_started;	       /* the unit of the newest host program */
 	struct nand_ops stalled;       /* programs that wait for room */
@@ -59,6 +62,9 @@ page_priority(enum ftl_priority priority)
 
 bool page_read(struct ftl *ftl, struct ftl_io *io, enum ftl_priority priority);
 void page_hurry_read(struct ftl *ftl, struct ftl_io *io, enum ftl_priority priority);
+
+/* Submit a read that the collector has held back. */
+void page_resume_read(struct nand_op *op);
 
 /* write.c */
 

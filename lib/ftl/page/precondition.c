@@ -164,8 +164,11 @@ collect_now(struct ftl_plane *plane, uint32_t victim)
 static void
 make_room_now(struct ftl_plane *plane)
 {
-	while (plane->room < plane->tables->gc_room) {
-		uint32_t victim = victim_choose(plane);
+	const struct ftl_shape *shape = &plane->tables->shape;
+
+	while (plane->room < MAX(shape->gc_room, shape->early_room)) {
+		uint32_t victim = plane->room < shape->gc_room ? victim_choose(plane)
+							       : victim_choose_cheap(plane);
 
 		if (victim == CACHESSD_NONE) {
 			return;

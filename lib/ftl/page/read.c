@@ -2,6 +2,7 @@
 
 /* Reads of units. Those of one page that are issued back to back share a flash operation. */
 
+#include "ftl/collector/collector.h"
 #include "ftl/common/blocks.h"
 #include "ftl/page/page.h"
 
@@ -57,18 +58,32 @@ finish_all(struct page_read *read, enum cachessd_status status)
 	}
 }
 
-static void
-on_read(struct nand_op *op, enum cachessd_status status)
+static ALWAYS_INLINE void
+end_read(struct nand_op *op, uint32_t index, enum cachessd_status status)
 {
 	struct page_read *read = CONTAINER_OF(op, struct page_read, op);
 	struct ftl_tables *tables = &read->self->tables;
-	struct ftl_block *block = &tables->blocks[op->block];
+	struct ftl_block *block = &tables->blocks[index];
 
 	if (unlikely(block->erases != read->erases)) {
 		failure_note(tables->failure, "check: block %u was erased under a read", op->block);
 	}
 	blocks_end_read(tables, block);
 	finish_all(read, status);
+}
+
+static void
+on_read(struct nand_op *op, enum cachessd_status status)
+{
+	end_read(op, op->block, status);
+}
+
+static void
+on_collected_read(struct nand_op *op, enum cachessd_status status)
+{
+	const struct ftl_tables *tables = &CONTAINER_OF(op, struct page_read, op)->self->tables;
+
+	end_read(op, collector_address(tables->collector, op) / tables->units_per_block, status);
 }
 
 static void
@@ -84,7 +99,8 @@ join(struct page_ftl *self, struct page_read *read, uint32_t page, bool mapped,
 {
 	struct page_read *leader = self->last_read;
 
-	if (leader == NULL || self->last_read_page != page || !leader->op.queued ||
+	if (leader == NULL || self->last_read_page != page ||
+	    !(leader->op.queued || self->last_read_held) ||
 	    (leader->op.block != CACHESSD_NONE) != mapped ||
 	    leader->op.bytes == self->ftl.nand->config->page_bytes) {
 		self->last_read = read;
@@ -98,6 +114,23 @@ join(struct page_ftl *self, struct page_read *read, uint32_t page, bool mapped,
 	leader->op.bytes += (uint32_t)self->ftl.config->unit_bytes;
 	nand_promote(self->ftl.nand, &leader->op, priority);
 	return true;
+}
+
+/* Make `read` the first of an operation. */
+static ALWAYS_INLINE void
+lead(struct page_ftl *self, struct page_read *read, enum nand_priority priority)
+{
+	struct nand_op *op = &read->op;
+
+	read->self = self;
+	read->leader = read;
+	read->next = NULL;
+	op->bytes = (uint32_t)self->tables.config->unit_bytes;
+	op->kind = NAND_READ;
+	op->cell = NAND_CELL_NATIVE;
+	op->purpose = CONTAINER_OF(read, struct ftl_io, internal)->prefetch ? NAND_FOR_PREFETCH
+									    : NAND_FOR_HOST;
+	op->priority = priority;
 }
 
 /* `page` counts through the flash if the unit is `mapped`, and through the units if not. */
@@ -124,25 +157,65 @@ submit(struct page_ftl *self, struct page_read *read, uint32_t page, bool mapped
 		op->plane = page % tables->plane_count;
 		op->done = on_unwritten_read;
 	}
-	read->self = self;
-	read->leader = read;
-	read->next = NULL;
-	op->bytes = (uint32_t)tables->config->unit_bytes;
-	op->kind = NAND_READ;
-	op->cell = NAND_CELL_NATIVE;
-	op->purpose = CONTAINER_OF(read, struct ftl_io, internal)->prefetch ? NAND_FOR_PREFETCH
-									    : NAND_FOR_HOST;
-	op->priority = priority;
+	lead(self, read, priority);
 	nand_submit(tables->nand, op);
 }
 
+/* Only now does the read find its page, and keep that from being erased. */
+void
+page_resume_read(struct nand_op *op)
+{
+	struct page_read *read = CONTAINER_OF(op, struct page_read, op);
+	struct ftl_tables *tables = &read->self->tables;
+	uint32_t unit = CONTAINER_OF(read, struct ftl_io, internal)->unit;
+	uint32_t address = tables_address(tables, unit);
+
+	if (address != CACHESSD_NONE) {
+		struct ftl_block *block = &tables->blocks[address / tables->units_per_block];
+
+		collector_aim(tables->collector, op, address);
+		op->done = on_collected_read;
+		read->erases = block->erases;
+		block->readers++;
+	} else {
+		collector_aim(tables->collector, op, tables_filled_address(tables, unit));
+		op->block = CACHESSD_NONE;
+		op->cell = NAND_CELL_NATIVE;
+		op->done = on_unwritten_read;
+	}
+	if (read->self->last_read == read) {
+		read->self->last_read_held = false;
+	}
+	nand_submit(tables->nand, op);
+}
+
+static void
+submit_collected(struct page_ftl *self, struct page_read *read, uint32_t position, bool mapped,
+		 enum nand_priority priority)
+{
+	uint32_t address = mapped ? position : tables_filled_address(&self->tables, position);
+
+	lead(self, read, priority);
+	read->op.block = mapped ? 0 : CACHESSD_NONE; /* all that join() needs to know */
+	read->op.queued = false;
+	self->last_read_held = true;
+	if (collector_admit_read(self->tables.collector, address, &read->op)) {
+		page_resume_read(&read->op);
+	}
+}
+
 static NOINLINE bool
-read_part_of_page(struct page_ftl *self, struct page_read *read, uint32_t position, bool mapped,
-		  enum nand_priority priority)
+read_any(struct page_ftl *self, struct page_read *read, uint32_t position, bool mapped,
+	 enum nand_priority priority)
 {
 	uint32_t page = position / self->tables.units_per_page;
 
-	if (!join(self, read, page, mapped, priority)) {
+	if (join(self, read, page, mapped, priority)) {
+		return true;
+	}
+	if (self->tables.collector != NULL) {
+		submit_collected(self, read, position, mapped, priority);
+	} else {
 		submit(self, read, page, mapped, priority);
 	}
 	return true;
@@ -163,8 +236,8 @@ page_read(struct ftl *ftl, struct ftl_io *io, enum ftl_priority priority)
 		}
 		position = io->unit;
 	}
-	if (self->tables.units_per_page > 1) {
-		return read_part_of_page(self, read, position, mapped, page_priority(priority));
+	if (!self->plain_reads) {
+		return read_any(self, read, position, mapped, page_priority(priority));
 	}
 	submit(self, read, position, mapped, page_priority(priority));
 	return true;

@@ -5,9 +5,10 @@
  * goes at once, and its page is padded if its die is free.
  *
  * Priorities reorder work, so a program gets its plane when it is queued, its page when it
- * starts, and its place in the map when it ends.
+ * starts, and its place in the map when it ends. A collector gives it its page sooner.
  */
 
+#include "ftl/collector/collector.h"
 #include "ftl/common/blocks.h"
 #include "ftl/common/gc.h"
 #include "ftl/page/page.h"
@@ -36,22 +37,38 @@ io_of(struct page_write *write)
 	return CONTAINER_OF(write, struct ftl_io, internal);
 }
 
-static void
-on_program_start(struct nand_op *op)
+/* The page whose first address is `address` is being programmed, so nothing more can join it. */
+static ALWAYS_INLINE void
+begin_page(struct page_write *leader, uint32_t address)
 {
-	struct page_write *leader = CONTAINER_OF(op, struct page_write, op);
 	struct page_ftl *self = leader->self;
-	struct ftl_plane *plane = &self->tables.planes[op->plane];
 
 	if (self->packing[leader->frontier].leader == leader) {
 		self->packing[leader->frontier].leader = NULL;
 	}
-	leader->address = blocks_start_program(plane, &plane->host[leader->frontier], op);
+	leader->address = address;
 
 	/* Both will be mapped soon. The earlier one's address has arrived by now. */
 	tables_warm_address(&self->tables, io_of(leader)->unit);
 	blocks_warm_unmap(&self->tables, self->last_started);
 	self->last_started = io_of(leader)->unit;
+}
+
+static void
+on_program_start(struct nand_op *op)
+{
+	struct page_write *leader = CONTAINER_OF(op, struct page_write, op);
+	struct ftl_plane *plane = &leader->self->tables.planes[op->plane];
+
+	begin_page(leader, blocks_start_program(plane, &plane->host[leader->frontier], op));
+}
+
+static void
+on_collected_start(struct nand_op *op)
+{
+	struct page_write *leader = CONTAINER_OF(op, struct page_write, op);
+
+	begin_page(leader, collector_address(leader->self->tables.collector, op));
 }
 
 static inline void
@@ -67,12 +84,11 @@ finish(struct ftl_tables *tables, struct ftl_io *io, uint32_t address, enum cach
 	io->done(io, status);
 }
 
-static void
-on_programmed(struct nand_op *op, enum cachessd_status status)
+static ALWAYS_INLINE void
+finish_page(struct ftl_tables *tables, struct page_write *leader, enum cachessd_status status)
 {
-	struct page_write *leader = CONTAINER_OF(op, struct page_write, op), *write, *next;
-	struct ftl_tables *tables = &leader->self->tables;
-	uint32_t plane = op->plane, first = leader->address, address = first;
+	uint32_t first = leader->address, address = first;
+	struct page_write *write, *next;
 
 	/* A callback may reuse the leader, so the others must not point at it. */
 	for (write = leader; write != NULL; write = write->next) {
@@ -86,14 +102,35 @@ on_programmed(struct nand_op *op, enum cachessd_status status)
 		}
 	}
 	tables->stats.padding += first + tables->units_per_page - address;
+}
+
+static void
+on_programmed(struct nand_op *op, enum cachessd_status status)
+{
+	struct page_write *leader = CONTAINER_OF(op, struct page_write, op);
+	struct ftl_tables *tables = &leader->self->tables;
+	uint32_t plane = op->plane, first = leader->address;
+
+	finish_page(tables, leader, status);
 	if (blocks_page_done(tables, first)) {
 		gc_consider(&tables->planes[plane]);
 	}
 }
 
-/* Queue a program in a plane, of which there is one with room. */
-static inline void
-queue_program(struct ftl_tables *tables, struct page_write *leader)
+static void
+on_collected_program(struct nand_op *op, enum cachessd_status status)
+{
+	struct page_write *leader = CONTAINER_OF(op, struct page_write, op);
+	struct ftl_tables *tables = &leader->self->tables;
+	uint32_t first = leader->address;
+
+	finish_page(tables, leader, status);
+	collector_programmed(tables->collector, first);
+}
+
+/* Claim a page of room, which some plane has. */
+static ALWAYS_INLINE struct ftl_plane *
+claim(struct ftl_tables *tables, struct page_write *leader)
 {
 	const struct ftl_io *io = io_of(leader);
 	struct ftl_plane *plane;
@@ -107,9 +144,53 @@ queue_program(struct ftl_tables *tables, struct page_write *leader)
 	} else {
 		plane = blocks_claim(tables, leader->frontier);
 	}
+	return plane;
+}
+
+static inline void
+queue_program(struct ftl_tables *tables, struct page_write *leader)
+{
+	struct ftl_plane *plane = claim(tables, leader);
+
 	leader->op.plane = plane->index;
 	nand_submit(tables->nand, &leader->op);
 	gc_consider(plane);
+}
+
+/* A superblock is written in one order, whichever die a policy would like. */
+static void
+queue_collected(struct ftl_tables *tables, struct page_write *leader)
+{
+	struct ftl_plane *plane = tables->config->gc_unit == FTL_GC_SUPERBLOCK
+					  ? blocks_claim(tables, leader->frontier)
+					  : claim(tables, leader);
+
+	collector_program(tables->collector, plane, leader->frontier, &leader->op);
+}
+
+static void
+stall(struct page_ftl *self, struct page_write *leader)
+{
+	self->tables.stats.write_stalls++;
+	nand_note_stalled(self->ftl.nand, &leader->op);
+	TAILQ_INSERT_TAIL(&self->stalled, &leader->op, link);
+}
+
+static NOINLINE void
+send_collected(struct page_ftl *self, struct page_write *leader)
+{
+	leader->op.start = on_collected_start;
+	leader->op.done = on_collected_program;
+
+	/* The SLC cache would mix the data of placement handles, so only the first uses it. */
+	if (leader->frontier == 0 && collector_cache(self->tables.collector, &leader->op)) {
+		return;
+	}
+	if (self->tables.planes_with_room > 0) {
+		queue_collected(&self->tables, leader);
+	} else {
+		stall(self, leader);
+	}
 }
 
 static void
@@ -119,12 +200,12 @@ send(struct page_ftl *self, struct page_write *leader)
 		return;
 	}
 	leader->sent = true;
-	if (self->tables.planes_with_room > 0) {
+	if (unlikely(self->tables.collector != NULL)) {
+		send_collected(self, leader);
+	} else if (self->tables.planes_with_room > 0) {
 		queue_program(&self->tables, leader);
 	} else {
-		self->tables.stats.write_stalls++;
-		nand_note_stalled(self->ftl.nand, &leader->op);
-		TAILQ_INSERT_TAIL(&self->stalled, &leader->op, link);
+		stall(self, leader);
 	}
 }
 
@@ -137,7 +218,11 @@ page_resume_writes(struct ftl_tables *tables)
 		struct nand_op *op = TAILQ_FIRST(&self->stalled);
 
 		TAILQ_REMOVE(&self->stalled, op, link);
-		queue_program(tables, CONTAINER_OF(op, struct page_write, op));
+		if (tables->collector != NULL) {
+			queue_collected(tables, CONTAINER_OF(op, struct page_write, op));
+		} else {
+			queue_program(tables, CONTAINER_OF(op, struct page_write, op));
+		}
 	}
 }
 

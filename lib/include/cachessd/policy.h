@@ -48,7 +48,8 @@ struct cachessd_view {
 	uint32_t units; /* unit numbers are below this */
 	uint32_t unit_bytes;
 	uint32_t units_per_page;
-	uint32_t units_per_block;
+	uint32_t
+		units_per_block; /* for a GC policy under ftl.gc_unit=superblock, of a superblock */
 	uint32_t channels;
 	uint32_t dies; /* in all; die d is on channel d % channels */
 };
@@ -141,7 +142,10 @@ struct cachessd_partition_ops {
 	uint32_t (*limit)(const void *self);
 };
 
-/* A plane that is short of room. A block is closed from when it is full until GC takes it. */
+/*
+ * A plane that is short of room. A block is closed from when it is full until GC takes it. Under
+ * ftl.gc_unit=superblock there is one plane, and its blocks are the superblocks.
+ */
 struct cachessd_plane {
 	uint32_t first_block; /* blocks are numbered through all planes */
 	uint32_t blocks;

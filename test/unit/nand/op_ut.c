@@ -46,10 +46,11 @@ run(struct cachessd_device *device, struct probe *probe, struct nand_op op)
 }
 
 static void
-every_slc_page_is_of_the_first_type(void)
+an_slc_page_has_times_of_its_own(void)
 {
-	struct cachessd_device *device =
-		drive_open(ONE_DIE "nand.read=10us,20us nand.program=100us,300us");
+	struct cachessd_device *device = drive_open(
+		ONE_DIE
+		"nand.read=10us,20us nand.program=100us,300us nand.slc_read=7us nand.slc_program=60us");
 	struct nand_op read = {.kind = NAND_READ, .page = 1};
 	struct nand_op program = {.kind = NAND_PROGRAM, .page = 1};
 	struct probe probe;
@@ -57,8 +58,8 @@ every_slc_page_is_of_the_first_type(void)
 	UT_EQUAL(run(device, &probe, read), 20000);
 	UT_EQUAL(run(device, &probe, program), 300000);
 	read.cell = program.cell = NAND_CELL_SLC;
-	UT_EQUAL(run(device, &probe, read), 10000);
-	UT_EQUAL(run(device, &probe, program), 100000);
+	UT_EQUAL(run(device, &probe, read), 7000);
+	UT_EQUAL(run(device, &probe, program), 60000);
 	drive_close(device);
 }
 
@@ -119,5 +120,5 @@ the_ftl_names_the_block_of_each(void)
 	drive_close(device);
 }
 
-UT_MAIN(UT_TEST(every_slc_page_is_of_the_first_type),
-	UT_TEST(a_status_comes_back_with_its_operation), UT_TEST(the_ftl_names_the_block_of_each))
+UT_MAIN(UT_TEST(an_slc_page_has_times_of_its_own), UT_TEST(a_status_comes_back_with_its_operation),
+	UT_TEST(the_ftl_names_the_block_of_each))
