@@ -203,10 +203,11 @@ struct buffer {
 	struct buffer_trims trims;
 
 	struct policy *policies[CACHESSD_POLICY_KINDS];
-	uint8_t listeners; /* a bit for each kind whose policy hears of each request */
-	bool announcing;   /* a policy hears of each request, or its metadata may take space */
-	bool predicting;   /* the prefetcher has a hook, and slots to fill */
-	unsigned allowed;  /* what the running hook may do */
+	uint8_t listeners;    /* a bit for each kind whose policy hears of each request */
+	bool announcing;      /* a policy hears of each request, or its metadata may take space */
+	bool predicting;      /* the prefetcher has a hook, and slots to fill */
+	bool declining_reads; /* see cachessd_decline_reads() */
+	unsigned allowed;     /* what the running hook may do */
 	uint64_t charged_ns;
 	uint64_t busy_until_ns;		/* firmware works for a policy until then */
 	const uint64_t *host_bandwidth; /* the device's setting */

@@ -73,3 +73,17 @@ ftl_read_bandwidth(const struct ftl *ftl)
 {
 	return nand_read_bandwidth(ftl->nand->config);
 }
+
+uint64_t
+ftl_read_time(const struct ftl *ftl)
+{
+	return nand_mean_time(ftl->nand->config, &ftl->nand->config->read, ftl->config->unit_bytes);
+}
+
+uint64_t
+ftl_program_time(const struct ftl *ftl)
+{
+	const struct nand_config *nand = ftl->nand->config;
+
+	return nand_mean_time(nand, &nand->program, nand->page_bytes);
+}

@@ -219,4 +219,8 @@ void ftl_watch_dies(struct ftl *ftl, void (*on_idle)(void *arg, uint32_t die), v
 /* Bytes a second, with every die reading whole pages. */
 uint64_t ftl_read_bandwidth(const struct ftl *ftl);
 
+/* How long a lone read of a unit, or program of a page, holds its die. */
+uint64_t ftl_read_time(const struct ftl *ftl);
+uint64_t ftl_program_time(const struct ftl *ftl);
+
 #endif

@@ -378,3 +378,14 @@ nand_read_bandwidth(const struct nand_config *config)
 	die_ns = MAX(sense_ns + transfer_ns, transfer_ns * config->chips * config->dies);
 	return (uint64_t)MIN(bytes * nand_die_count(config) * NS_PER_S / MAX(die_ns, 1), 0x1p63);
 }
+
+uint64_t
+nand_mean_time(const struct nand_config *config, const struct cachessd_times *times, uint64_t bytes)
+{
+	uint64_t sum_ns = 0;
+
+	for (uint32_t type = 0; type < times->count; type++) {
+		sum_ns += times->ns[type];
+	}
+	return sum_ns / MAX(times->count, 1U) + nand_transfer_time(config, bytes);
+}

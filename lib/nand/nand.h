@@ -237,4 +237,8 @@ void nand_on_event(struct event *event);
 /* Bytes a second, with every die reading whole pages. */
 uint64_t nand_read_bandwidth(const struct nand_config *config);
 
+/* The mean of `times` over the page types, with the transfer of `bytes`. */
+uint64_t nand_mean_time(const struct nand_config *config, const struct cachessd_times *times,
+			uint64_t bytes);
+
 #endif

@@ -189,6 +189,7 @@ def replay_speed(rounds: int) -> Iterator[Row]:
     yield _speed_row("replay, buffer schemes against `lru`, 30% reads", rates, base, unit, 0.5)
     yield _speed_row("the same, VS-Batch", graphs, base, unit, 0.25)
 
+    prefetching.remove("auto")  # which has a case of its own
     rates = _replay_rates(rounds, ["baseline", "baseline-rb", *prefetching], 0.7)
     base, miner = rates.pop("baseline"), {"c-miner": rates.pop("c-miner")}
     yield _speed_row("replay, prefetchers against `baseline`, 70% reads", rates, base, unit, 0.4)
@@ -239,7 +240,6 @@ def _read_in_turn(rig: Rig, rounds: int, schemes: list[str], *flags: str) -> dic
         rig.stats(reset=True)
         iops = rig.perf("randread", *flags).iops
         runs[scheme].append(rig.stats() | {"iops": iops})
-        assert runs[scheme][-1]["policy"]["compute_ns"] == 0
     return runs
 
 
@@ -251,6 +251,7 @@ def live_prefetch(rounds: int) -> Iterator[Row]:
         uniform = _read_in_turn(rig, rounds, [*pair, "rop", "flashy"], "-t", "2")
         # Uniform reads hold no patterns, so they leave the miner little to do.
         skewed = _read_in_turn(rig, rounds, pair, "-t", "1", "--zipf", "1.2")
+    assert all(run["policy"]["compute_ns"] == 0 for run in uniform["pattern-plus"])
     assert all(run["policy"]["prefetch"]["patterns"] > 0 for run in skewed["pattern-plus"])
 
     rates = {name: median(run["iops"] for run in runs) for name, runs in uniform.items()}
@@ -261,9 +262,30 @@ def live_prefetch(rounds: int) -> Iterator[Row]:
     yield _lateness_row("the same with Zipf reads, which hold patterns", skewed, "baseline")
 
 
+def auto_replay(rounds: int) -> Iterator[Row]:
+    rates = _replay_rates(rounds, ["baseline", "auto"], 0.7)
+    base, case = rates.pop("baseline"), "replay, `auto` against `baseline`, 70% reads"
+    yield _speed_row(case, rates, base, "requests a CPU second", 0.4)
+
+
+def auto_live(rounds: int) -> Iterator[Row]:
+    """Its firmware time is charged. Each run starts it afresh, so it has to switch itself off."""
+    with serve("--preset", "fast", "--store", "ram") as rig:
+        rig.fill(1024 * MIB)
+        runs = _read_in_turn(rig, rounds, ["baseline", "auto"], "-t", "3")
+    assert all(run["policy"]["prefetch"]["prefetching"] == 0 for run in runs["auto"])
+
+    rates = {name: median(run["iops"] for run in each) for name, each in runs.items()}
+    base = rates.pop("baseline")
+    case = "vfio-user random read, `fast`, `ram`, `auto` against `baseline`"
+    yield _speed_row(case, rates, base, "IOPS", 0.85)
+
+
 CASES: dict[str, Callable[[int], Iterator[Row]]] = {
     "schemes-growth": growth,
     "schemes-speed": replay_speed,
     "schemes-rebuilds": live_rebuilds,
     "schemes-prefetch": live_prefetch,
+    "auto-replay": auto_replay,
+    "auto-live": auto_live,
 }

@@ -6,6 +6,7 @@
 #include "common/interval.h"
 #include "common/results.h"
 #include "common/rpc.h"
+#include "monitor/auto.h"
 
 #include <math.h>
 #include <sys/ioctl.h>
@@ -205,17 +206,20 @@ draw_bar(FILE *screen, const char *name, double percent)
 }
 
 static void
-draw(FILE *screen, struct json_object *now, const struct figures *f)
+draw(FILE *screen, const struct interval *interval, const struct figures *f)
 {
+	struct json_object *now = interval->after;
+
 	fprintf(screen, "%s drive, buffer %s\n",
 		cachessd_units_round_size(json_object_get_uint64(json_at(now, "capacity_bytes")))
 			.text,
 		json_text(now, "config.buffer.size"));
-	fprintf(screen, "replace %s, admit %s, prefetch %s, partition %s\n\n",
+	fprintf(screen, "replace %s, admit %s, prefetch %s, partition %s\n",
 		json_text(now, "config.buffer.replace"), json_text(now, "config.buffer.admit"),
 		json_text(now, "config.prefetch.policy"),
 		json_text(now, "config.buffer.partition"));
-	fprintf(screen, "%-18s %10s %10s %10s\n", "", "IOPS", "MiB/s", "mean us");
+	auto_draw(screen, interval);
+	fprintf(screen, "\n%-18s %10s %10s %10s\n", "", "IOPS", "MiB/s", "mean us");
 	draw_direction(screen, "read", &f->read);
 	draw_direction(screen, "write", &f->write);
 	fputc('\n', screen);
@@ -241,7 +245,7 @@ draw(FILE *screen, struct json_object *now, const struct figures *f)
 
 /* It is cut to the window, so that nothing scrolls, and changes no mode that Ctrl-C must undo. */
 static void
-redraw(struct json_object *now, const struct figures *figures)
+redraw(const struct interval *interval, const struct figures *figures)
 {
 	struct winsize window = {0};
 	char *text = NULL;
@@ -249,7 +253,7 @@ redraw(struct json_object *now, const struct figures *figures)
 	FILE *screen = cli_must(open_memstream(&text, &size));
 	const char *line;
 
-	draw(screen, now, figures);
+	draw(screen, interval, figures);
 	fclose(screen);
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) != 0 || window.ws_col == 0) {
 		window = (struct winsize){.ws_row = 24, .ws_col = 80};
@@ -280,6 +284,7 @@ say_changes(const struct interval *interval, struct json_object *hosts_before,
 		fprintf(stderr, "limit     %s\n", interval_limit_verdict(&figures->limit).message);
 	}
 	*verdict = figures->limit.verdict;
+	auto_say_changes(stderr, interval, hosts_before == NULL);
 }
 
 static bool
@@ -332,7 +337,7 @@ watch(const struct top *top, int rpc)
 			struct figures figures = measure(&interval);
 
 			if (can_redraw()) {
-				redraw(after, &figures);
+				redraw(&interval, &figures);
 			} else {
 				print_line(&figures, (double)(cli_clock_ns() - start_ns) / NS_PER_S,
 					   done == 0);

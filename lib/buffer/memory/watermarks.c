@@ -38,7 +38,8 @@ watermarks_update(struct buffer *buffer)
 	uint32_t stripe = buffer->ftl->planes * buffer->ftl->units_per_page, room;
 
 	buffer->fill = buffer->usable;
-	if (config->destage != BUFFER_EAGER) {
+	if (config->destage != BUFFER_EAGER ||
+	    replacer(buffer)->ops.flags & CACHESSD_POLICY_CLEANS) {
 		eager->high = UINT32_MAX;
 		eager->depth = eager->reserve = 0;
 		return;

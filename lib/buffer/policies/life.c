@@ -48,6 +48,7 @@ buffer_make_policy(struct buffer *buffer, const struct cachessd_policy *ops, voi
 									   : ftl->units_per_block,
 			.channels = ftl->channels,
 			.dies = ftl->dies,
+			.planes = ftl->planes,
 		};
 		policy->ops = *ops;
 		policy->self = self;
@@ -201,6 +202,7 @@ buffer_install(struct buffer *buffer, struct policy *policies[CACHESSD_POLICY_KI
 		buffer->slots[slot].flags |= orphaned;
 	}
 	if (policies[CACHESSD_POLICY_REPLACE] != NULL) {
+		buffer->declining_reads = false;
 		adopt_all(buffer);
 	}
 	eager_restart(buffer);

@@ -119,6 +119,41 @@ cachessd_read_bandwidth(const struct cachessd_view *view)
 	return *buffer->host_bandwidth == 0 ? flash : MIN(flash, *buffer->host_bandwidth);
 }
 
+uint64_t
+cachessd_read_time(const struct cachessd_view *view)
+{
+	return ftl_read_time(buffer_of(view)->ftl);
+}
+
+uint64_t
+cachessd_program_time(const struct cachessd_view *view)
+{
+	return ftl_program_time(buffer_of(view)->ftl);
+}
+
+bool
+cachessd_slot_partial(const struct cachessd_view *view, uint32_t slot)
+{
+	const struct buffer *buffer = buffer_of(view);
+
+	return cachessd_slot_unit(view, slot) != CACHESSD_NONE &&
+	       buffer->slots[slot].valid != buffer->full_mask;
+}
+
+bool
+cachessd_slot_programming(const struct cachessd_view *view, uint32_t slot)
+{
+	const struct buffer *buffer = buffer_of(view);
+
+	return slot < buffer->slot_count && buffer->slots[slot].destage != NULL;
+}
+
+uint32_t
+cachessd_programming_units(const struct cachessd_view *view)
+{
+	return buffer_of(view)->destages.used;
+}
+
 void *
 cachessd_alloc(const struct cachessd_view *view, size_t count, size_t size)
 {
@@ -160,6 +195,14 @@ cachessd_set_timer(const struct cachessd_view *view, uint64_t delay_ns)
 		event_schedule(policy->buffer->events, &policy->timer, delay_ns, policy_on_timer);
 	}
 	policy->timer_set = true;
+}
+
+void
+cachessd_decline_reads(const struct cachessd_view *view, bool declining)
+{
+	if (policy_of(view) == replacer(buffer_of(view))) {
+		buffer_of(view)->declining_reads = declining;
+	}
 }
 
 void

@@ -90,7 +90,7 @@ read_through_buffer(struct buffer *buffer, struct command *command, uint32_t uni
 		return;
 	}
 	count_read_miss(buffer, command);
-	if (!buffer->config->read_allocate || !read_allocating(buffer, command, unit, mask)) {
+	if (!allocates_reads(buffer) || !read_allocating(buffer, command, unit, mask)) {
 		gather(buffer, command, unit, mask, CACHESSD_NONE);
 	}
 }

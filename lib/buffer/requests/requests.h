@@ -50,6 +50,12 @@ wait_for_memory(struct buffer *buffer, struct command *command, uint32_t slot)
 	}
 }
 
+static inline bool
+allocates_reads(const struct buffer *buffer)
+{
+	return unlikely(buffer->config->read_allocate) && !buffer->declining_reads;
+}
+
 static inline void
 count_read_miss(struct buffer *buffer, struct command *command)
 {

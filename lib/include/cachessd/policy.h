@@ -51,7 +51,8 @@ struct cachessd_view {
 	uint32_t
 		units_per_block; /* for a GC policy under ftl.gc_unit=superblock, of a superblock */
 	uint32_t channels;
-	uint32_t dies; /* in all; die d is on channel d % channels */
+	uint32_t dies;	 /* in all; die d is on channel d % channels */
+	uint32_t planes; /* in all; a page on each is the most that flash programs at once */
 };
 
 enum cachessd_cause {
@@ -174,6 +175,9 @@ struct cachessd_counter {
 #define CACHESSD_POLICY_OFFLINE 0x1
 /* It remembers what followed what, so warming up on the measured trace itself flatters it. */
 #define CACHESSD_POLICY_LEARNS 0x2
+/* A replacement policy that calls cachessd_clean() in good time, so eager destaging leaves it be.
+ */
+#define CACHESSD_POLICY_CLEANS 0x4
 
 struct cachessd_policy {
 	enum cachessd_policy_kind kind;
@@ -260,6 +264,21 @@ bool cachessd_channel_idle(const struct cachessd_view *view, uint32_t channel);
 /* The most bytes a second that flash can deliver to the host. */
 uint64_t cachessd_read_bandwidth(const struct cachessd_view *view);
 
+/* How long a lone read of a unit, or program of a page, holds its die; the mean of the page types.
+ */
+uint64_t cachessd_read_time(const struct cachessd_view *view);
+uint64_t cachessd_program_time(const struct cachessd_view *view);
+
+/* Whether `slot` lacks some of its unit, which must be read before the unit can be programmed. */
+bool cachessd_slot_partial(const struct cachessd_view *view, uint32_t slot);
+
+/* Whether the data of `slot` is still on its way to flash. Evicting it frees no memory until then.
+ */
+bool cachessd_slot_programming(const struct cachessd_view *view, uint32_t slot);
+
+/* Units on their way to flash, whether cleaned, evicted or bypassing. */
+uint32_t cachessd_programming_units(const struct cachessd_view *view);
+
 /* Looking at a plane, in `victim`. A block of another plane is not closed, and gives 0. */
 
 bool cachessd_block_closed(const struct cachessd_plane *plane, uint32_t block);
@@ -285,6 +304,12 @@ uint64_t cachessd_random(const struct cachessd_view *view);
 
 /* Call `timer` once, after `delay_ns` (at least 1) of model time, in place of any earlier call. */
 void cachessd_set_timer(const struct cachessd_view *view, uint64_t delay_ns);
+
+/*
+ * For a replacement policy under buffer.read_allocate: while `declining`, read misses take no slot,
+ * and its `miss` hook is not asked. That is quicker than refusing each. Other kinds are ignored.
+ */
+void cachessd_decline_reads(const struct cachessd_view *view, bool declining);
 
 /* Spend firmware time. It delays the request at hand, and later ones wait until it is over. */
 void cachessd_charge(const struct cachessd_view *view, uint64_t time_ns);

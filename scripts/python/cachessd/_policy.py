@@ -21,6 +21,7 @@ class Policy:
     schemes: ClassVar[Mapping[str, Mapping[str, str | int | float | bool]]]
     offline: ClassVar[bool] = False  # it reads Access.next_use
     learns: ClassVar[bool] = False  # warming up on the measured trace would flatter it
+    cleans: ClassVar[bool] = False  # it destages by itself, so eager destaging leaves it be
 
     view: View
     _counts: dict[str, Any]

@@ -73,7 +73,9 @@ class Table:
         summary = _summary(cls, "written in Python")
         c.name, c.summary, c.citation = map(self._string, (self.name, summary, cls.citation))
         c.flags = (
-            lib.CACHESSD_POLICY_OFFLINE * cls.offline | lib.CACHESSD_POLICY_LEARNS * cls.learns
+            lib.CACHESSD_POLICY_OFFLINE * cls.offline
+            | lib.CACHESSD_POLICY_LEARNS * cls.learns
+            | lib.CACHESSD_POLICY_CLEANS * cls.cleans
         )
         c.options = self._rows("cachessd_option", list(map(self._option_row, self._options)))
         counters = list(map(self._counter_row, [*self._counters, *self._figures]))

@@ -185,6 +185,7 @@ class View:
         self.units_per_block: int = c.units_per_block
         self.channels: int = c.channels
         self.dies: int = c.dies  # in all; die d is on channel d % channels
+        self.planes: int = c.planes  # in all
 
     def now(self) -> int:
         """Model time, in nanoseconds."""
@@ -199,6 +200,16 @@ class View:
 
     def slot_dirty(self, slot: int) -> bool:
         return bool(self._lib.cachessd_slot_dirty(self._c, slot))
+
+    def slot_partial(self, slot: int) -> bool:
+        """Whether the rest of its unit must be read before it can be programmed."""
+        return bool(self._lib.cachessd_slot_partial(self._c, slot))
+
+    def slot_programming(self, slot: int) -> bool:
+        return bool(self._lib.cachessd_slot_programming(self._c, slot))
+
+    def programming_units(self) -> int:
+        return int(self._lib.cachessd_programming_units(self._c))
 
     def dirty(self) -> Iterator[int]:
         """The dirty slots, least recently written first. Cleaning the last one given ends it."""
@@ -234,6 +245,17 @@ class View:
     def read_bandwidth(self) -> int:
         """The most bytes a second that flash can deliver to the host."""
         return int(self._lib.cachessd_read_bandwidth(self._c))
+
+    def read_time(self) -> int:
+        """How long a lone read of a unit holds its die, in nanoseconds."""
+        return int(self._lib.cachessd_read_time(self._c))
+
+    def program_time(self) -> int:
+        return int(self._lib.cachessd_program_time(self._c))
+
+    def decline_reads(self, declining: bool) -> None:
+        """For a replacement policy: while this is set, read misses take no slot."""
+        self._lib.cachessd_decline_reads(self._c, declining)
 
     def random(self) -> int:
         """64 random bits, from the option `seed`. Seed other generators with it."""

@@ -203,7 +203,7 @@ def _save(head: dict[str, Any], made: Outcome, folder: Path) -> dict[str, str]:
     return texts
 
 
-def _read_grid(inputs: list[str], jobs: list[str]) -> tuple[Grid, Path | None, str | None]:
+def read_grid(inputs: list[str], jobs: list[str]) -> tuple[Grid, Path | None, str | None]:
     """With its TOML file and that file's text, if it has one."""
     files = [Path(word) for word in inputs if word.lower().endswith(".toml")]
     if len(files) > 1:
@@ -224,7 +224,7 @@ def main(argv: list[str]) -> int:
         raise LabError("--csv, --json and --markdown each print to stdout; give one")
     if args.scheduler is not None and not args.dry_run:
         need("distributed", NO_DASK)
-    grid, file, text = _read_grid(args.inputs, args.job)
+    grid, file, text = read_grid(args.inputs, args.job)
     if any(map(is_python, [*grid.plugins, *args.plugin])):
         need("cffi", NO_CFFI)
     runs = plan(grid, args)

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "policy/prefetch/auto/judge.h"
+
+#include <stdlib.h>
+
+/* The odds of a guess of which nothing is known. */
+#define FIRST_ODDS (-2 * JUDGE_BIT)
+#define MOST_ODDS (8 * JUDGE_BIT)
+
+#define LONGEST_CHAIN 16
+#define TICK_NS 64
+
+/* A trial lasts until this part of the buffer has been read. */
+#define PATIENCE_PARTS 4
+
+/* A prefetch should start this many read times before it is needed, since dies may be busy. */
+#define FETCH_READS 3
+#define LEAST_URGENCY (JUDGE_SURE / 16U)
+
+/* What a weight moves by for an error of 1, in the units of odds: at first, and in the end. */
+#define FIRST_RATE 96
+#define LAST_RATE 12
+
+void
+judge_init(struct judge *judge, struct arena *arena, uint64_t bytes)
+{
+	size_t trial_bytes = sizeof(*judge->trials) + 2 * sizeof(*judge->newest);
+	uint32_t trials = 1U << (auto_octave(auto_entries(bytes / 2, trial_bytes, 16, 4096)) - 1);
+
+	*judge = (struct judge){
+		.weight_count = auto_entries(bytes / 2, sizeof(*judge->weights), 256, 65536),
+		.trial_mask = trials - 1,
+		.first_trial = 1,
+		.next_trial = 1,
+		.patience = arena->view->slots / PATIENCE_PARTS,
+	};
+	ARENA_TABLE(arena, judge->weights, judge->weight_count);
+	ARENA_TABLE(arena, judge->trials, trials);
+	ARENA_TABLE(arena, judge->newest, 2 * (size_t)trials);
+	for (uint32_t source = 0; source < GUESS_SOURCES; source++) {
+		for (uint32_t depth = 0; depth < JUDGE_DEPTHS; depth++) {
+			judge->urgency[source][depth] = JUDGE_SURE / 2;
+		}
+	}
+}
+
+static inline int32_t
+odds_of(const struct judge *judge, const struct judge_trial *trial)
+{
+	int32_t odds = FIRST_ODDS;
+
+	for (uint32_t i = 0; i < GUESS_CLUES; i++) {
+		odds += judge->weights[trial->weights[i]].odds;
+	}
+	return MIN(MAX(odds, -MOST_ODDS), MOST_ODDS);
+}
+
+/* A weight moves by less as it has had more lessons, but never so little that it stops learning. */
+static void
+learn(struct judge *judge, const struct judge_trial *trial, bool came_true)
+{
+	int32_t error = (came_true ? JUDGE_SURE : 0) - judge_chance(odds_of(judge, trial));
+
+	judge->steps++;
+	if (abs(error) < JUDGE_SURE / 64) {
+		return;
+	}
+	for (uint32_t i = 0; i < GUESS_CLUES; i++) {
+		struct judge_weight *weight = &judge->weights[trial->weights[i]];
+		int32_t rate = LAST_RATE + (FIRST_RATE >> auto_octave(weight->lessons / 16) / 2);
+		int32_t odds = weight->odds + ((error * rate + JUDGE_SURE / 2) >> 16);
+
+		weight->odds = (int16_t)MIN(MAX(odds, -MOST_ODDS), MOST_ODDS);
+		weight->lessons += weight->lessons < UINT16_MAX;
+	}
+}
+
+static inline struct judge_trial *
+trial_of(const struct judge *judge, uint32_t number)
+{
+	return &judge->trials[number & judge->trial_mask];
+}
+
+static inline uint32_t *
+newest_of(const struct judge *judge, uint32_t unit)
+{
+	return &judge->newest[auto_place(auto_spread(unit), 2 * (judge->trial_mask + 1))];
+}
+
+static void
+give_up_oldest(struct judge *judge)
+{
+	const struct judge_trial *trial = trial_of(judge, judge->first_trial++);
+
+	if (trial->unit != CACHESSD_NONE) {
+		learn(judge, trial, false);
+	}
+}
+
+static inline uint32_t
+depth_row(uint32_t depth)
+{
+	return MIN(auto_half_octave(depth), JUDGE_DEPTHS - 1U);
+}
+
+/* A guess at depth 4 would have come again after a quarter of the time, if its run went on. */
+static void
+note_urgency(struct judge *judge, const struct judge_trial *trial, bool in_run, uint32_t fetch_time)
+{
+	uint16_t *urgency = &judge->urgency[trial->source][depth_row(trial->depth)];
+	uint32_t lead = judge->time - trial->time;
+	bool urgent = lead - lead / trial->depth < fetch_time ||
+		      (!in_run && trial->source == GUESS_AHEAD);
+
+	*urgency = (uint16_t)(*urgency + ((urgent ? UINT16_MAX : 0) - *urgency) / 32);
+}
+
+void
+judge_read(struct judge *judge, const struct seen_read *read, const struct cachessd_view *view)
+{
+	uint32_t fetch_time = (uint32_t)(FETCH_READS * cachessd_read_time(view) / TICK_NS);
+
+	judge->time = (uint32_t)(cachessd_now(view) / TICK_NS);
+	for (uint32_t unit = read->first; unit < read->first + read->units; unit++) {
+		uint32_t number = *newest_of(judge, unit),
+			 open = judge->next_trial - judge->first_trial;
+
+		for (uint32_t i = 0; i < LONGEST_CHAIN && number - judge->first_trial < open; i++) {
+			struct judge_trial *trial = trial_of(judge, number);
+
+			if (trial->unit == unit) {
+				trial->unit = CACHESSD_NONE;
+				judge->came_true++;
+				learn(judge, trial, true);
+				note_urgency(judge, trial, read->run->reads > 1, fetch_time);
+			}
+			number = trial->older;
+		}
+	}
+	while (judge->first_trial != judge->next_trial &&
+	       judge->units_read - trial_of(judge, judge->first_trial)->units_read >
+		       judge->patience) {
+		give_up_oldest(judge);
+	}
+	judge->units_read += read->units;
+}
+
+int32_t
+judge_weigh(struct judge *judge, const struct guess *guess)
+{
+	struct judge_trial *trial = trial_of(judge, judge->next_trial);
+	uint32_t *newest, urgency = judge->urgency[guess->source][depth_row(guess->depth)];
+
+	if (judge->next_trial - judge->first_trial > judge->trial_mask) {
+		give_up_oldest(judge);
+	}
+	trial->unit = guess->first + auto_place(auto_spread(judge->next_trial), guess->units);
+	trial->units_read = judge->units_read;
+	trial->time = judge->time;
+	trial->source = (uint8_t)guess->source;
+	trial->depth = (uint8_t)guess->depth;
+	for (uint32_t i = 0; i < GUESS_CLUES; i++) {
+		uint32_t key = guess->clues[i] * 64 + guess->source * 16 + i;
+
+		trial->weights[i] =
+			(uint16_t)auto_place(auto_spread(key ^ key >> 11), judge->weight_count);
+	}
+	newest = newest_of(judge, trial->unit);
+	trial->older = *newest;
+	*newest = judge->next_trial++;
+	judge->steps++;
+	return odds_of(judge, trial) + judge_log(MAX(urgency, LEAST_URGENCY)) -
+	       judge_log(JUDGE_SURE);
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Runs: reads that each begin where the one before ended. Many may go on at once. */
+
+#ifndef POLICY_AUTO_RUNS_H
+#define POLICY_AUTO_RUNS_H
+
+#include "policy/arena.h"
+#include "policy/auto_shared.h"
+
+/* A run is over once this many buffers of other units have been read. */
+#define RUNS_PATIENCE 4
+
+struct run {
+	uint32_t next; /* the unit in which its next read would begin */
+	uint32_t reads;
+	uint32_t units;
+	uint32_t frontier; /* the buffer was seen to have all from `next` up to here */
+	uint32_t stamp;
+	uint16_t sectors; /* of its last read */
+	uint8_t trend;	  /* of that read against the one before: 0 shorter, 1 alike, 2 longer */
+};
+
+struct runs {
+	struct run *table; /* by the hash of `next` */
+	uint32_t count;
+	uint32_t clock;	 /* units read */
+	uint32_t lately; /* a bit for each of the last reads: whether it went on with a run */
+};
+
+static inline void
+runs_init(struct runs *runs, struct arena *arena, uint64_t bytes)
+{
+	*runs = (struct runs){.count = auto_entries(bytes, sizeof(*runs->table), 16, 1024)};
+	ARENA_TABLE(arena, runs->table, runs->count);
+}
+
+static inline struct run *
+runs_at(const struct runs *runs, uint32_t unit)
+{
+	return &runs->table[auto_place(auto_hash(unit), runs->count)];
+}
+
+/* Add a read to its run, or begin one with it. The run stays put until the next call. */
+static inline struct run *
+runs_add(struct runs *runs, const struct cachessd_view *view,
+	 const struct cachessd_request *request)
+{
+	struct run *old = runs_at(runs, request->first_unit), run = {.trend = 3};
+	uint16_t sectors = (uint16_t)MIN(request->length / 512, UINT16_MAX);
+	uint32_t pause = runs->clock - old->stamp;
+
+	if (old->reads > 0 && old->next == request->first_unit &&
+	    pause / RUNS_PATIENCE < view->slots) {
+		run = *old;
+		run.trend = (sectors > run.sectors) + (sectors >= run.sectors);
+		run.frontier = pause < view->slots / 4 ? run.frontier : 0;
+		old->reads = 0;
+	}
+	runs->clock += request->units;
+	runs->lately = runs->lately << 1 | (run.reads > 0);
+	run.next = (uint32_t)((request->offset + request->length) / view->unit_bytes);
+	run.reads += run.reads < UINT32_MAX;
+	run.units += run.next - request->first_unit;
+	run.sectors = sectors;
+	run.stamp = runs->clock;
+	*runs_at(runs, run.next) = run;
+	return runs_at(runs, run.next);
+}
+
+#endif

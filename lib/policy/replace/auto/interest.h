@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Whether the host's reads, or its writes, hit often enough to be worth ranking. Interest is lost
+ * once two buffers' worth of units have had hardly a hit, and comes back with the first hits.
+ */
+
+#ifndef POLICY_AUTO_INTEREST_H
+#define POLICY_AUTO_INTEREST_H
+
+#include "base/util.h"
+
+#define INTEREST_WINDOW 512 /* misses */
+#define INTEREST_HITS 10    /* in a window, so about 2% */
+
+struct interest {
+	uint32_t hits;
+	uint32_t misses;
+	uint32_t barren; /* misses in the windows since the last that had enough hits */
+	bool lost;
+};
+
+static inline void
+interest_hit(struct interest *interest)
+{
+	if (++interest->hits >= INTEREST_HITS) {
+		*interest = (struct interest){0};
+	}
+}
+
+static inline void
+interest_miss(struct interest *interest, uint32_t units, uint32_t slots)
+{
+	interest->misses += units;
+	if (unlikely(interest->misses >= INTEREST_WINDOW)) {
+		interest->barren += interest->lost ? 0 : interest->misses;
+		interest->hits = interest->misses = 0;
+		interest->lost = interest->barren / 2 > slots;
+	}
+}
+
+#endif

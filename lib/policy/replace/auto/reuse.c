@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "policy/replace/auto/reuse.h"
+
+/* Ages are told apart from about a 128th of the buffer's slots up to 32 times as many. */
+#define FINEST_AGE_BITS 8
+
+/* One kind is reviewed after this many uses. */
+#define REVIEW_USES 64
+
+/* Counts fade by an eighth whenever they cover this many ticks for each slot. */
+#define SPAN_BUFFERS 64
+#define FADE 0.875F
+
+/* At each age, every kind has these made-up units. Their hits rank units as LRU would. */
+#define PRIOR_UNITS 16.0F
+#define PRIOR_HITS 0.5F
+
+static float
+age_width(uint32_t age)
+{
+	return age < 4 ? 1 : (float)(1U << (age / 2 - 1));
+}
+
+/* For one unit that enters: the hits that it gets at each age, and how long it is held at it. */
+static void
+follow_a_unit(const struct reuse *reuse, const struct reuse_kind *kind, float *hits, float *held)
+{
+	float step = (float)(1U << reuse->age_shift), left = kind->entered, alive = 1, ticks = 0;
+
+	for (uint32_t age = 0; age < REUSE_AGES; age++) {
+		float width = age_width(age) * step, gone = kind->hits[age] + kind->ended[age];
+
+		/* Units that entered lately have not reached this age, and say nothing of it. */
+		float reached = left - left * (ticks + width / 2) / (reuse->span + 1);
+		float units = MAX(reached, gone) + PRIOR_UNITS;
+		float leaving = alive * (gone + PRIOR_HITS) / units;
+
+		hits[age] = alive * (kind->hits[age] + PRIOR_HITS) / units;
+		held[age] = (alive - leaving / 2) * width / (float)reuse->slots;
+		alive = MAX(alive - leaving, 1e-6F);
+		left -= gone;
+		ticks += width;
+	}
+}
+
+static void
+appraise(const struct reuse *reuse, struct reuse_kind *kind)
+{
+	float hits[REUSE_AGES], held[REUSE_AGES];
+	uint32_t spans[REUSE_AGES], pooled = 0;
+
+	follow_a_unit(reuse, kind, hits, held);
+
+	/* From the oldest down, each age takes in the spans after it for as long as they do better.
+	 */
+	for (uint32_t age = REUSE_AGES; age-- > 0;) {
+		for (; pooled > 0; pooled--) {
+			uint32_t next = spans[pooled - 1];
+
+			if (hits[next] * held[age] <= hits[age] * held[next]) {
+				break;
+			}
+			hits[age] += hits[next];
+			held[age] += held[next];
+		}
+		spans[pooled++] = age;
+		kind->worth[age] = hits[age] / held[age];
+	}
+}
+
+static void
+fade(struct reuse_kind *kind)
+{
+	kind->entered = auto_fade(kind->entered, FADE);
+	for (uint32_t age = 0; age < REUSE_AGES; age++) {
+		kind->hits[age] = auto_fade(kind->hits[age], FADE);
+		kind->ended[age] = auto_fade(kind->ended[age], FADE);
+	}
+}
+
+static NOINLINE void
+review(struct reuse *reuse)
+{
+	struct reuse_kind *kind = &reuse->kinds[reuse->reviews++ % reuse->kind_count];
+
+	reuse->until_review = REVIEW_USES;
+	reuse->span += (float)(reuse->now - reuse->reviewed_at);
+	reuse->reviewed_at = reuse->now;
+	if (reuse->span > (float)MAX(reuse->slots, 256U) * SPAN_BUFFERS) {
+		reuse->span *= FADE;
+		for (uint32_t i = 0; i < reuse->kind_count; i++) {
+			fade(&reuse->kinds[i]);
+		}
+	}
+	if (kind->entered > 0) {
+		appraise(reuse, kind);
+	}
+}
+
+void
+reuse_init(struct reuse *reuse, struct arena *arena, uint32_t kinds)
+{
+	const struct cachessd_view *view = arena->view;
+
+	*reuse = (struct reuse){
+		.record_count = auto_entries(auto_reuse_bytes(view), 2 * sizeof(*reuse->records), 8,
+					     1U << 24) *
+				2,
+		.kind_count = kinds,
+		.slots = view->slots,
+		.age_shift = MAX(auto_octave(view->slots), FINEST_AGE_BITS) - FINEST_AGE_BITS,
+		.until_review = REVIEW_USES,
+	};
+	ARENA_TABLE(arena, reuse->records, reuse->record_count);
+	ARENA_TABLE(arena, reuse->kinds, kinds);
+	for (uint32_t kind = 0; reuse->kinds != NULL && kind < kinds; kind++) {
+		appraise(reuse, &reuse->kinds[kind]);
+	}
+}
+
+/* Of a full pair, the one to forget: the older, allowing more time for one that was used more. */
+static inline struct reuse_record *
+staler(const struct reuse *reuse, struct reuse_record *pair)
+{
+	return &pair[(uint64_t)(reuse->now - pair[0].stamp) * (pair[1].uses + 1U) <
+		     (uint64_t)(reuse->now - pair[1].stamp) * (pair[0].uses + 1U)];
+}
+
+struct reuse_record *
+reuse_touch(struct reuse *reuse, uint32_t unit, bool hit)
+{
+	uint32_t hash = auto_hash(unit);
+	uint16_t tag = (uint16_t)hash | 0x8000;
+	struct reuse_record *pair = &reuse->records[auto_place(hash, reuse->record_count) & ~1U];
+	struct reuse_record *record = &pair[pair[1].tag == tag];
+	struct reuse_kind *kind;
+
+	if (record->tag != tag) {
+		record = staler(reuse, pair);
+		*record = (struct reuse_record){.stamp = reuse->now, .tag = tag};
+		return record;
+	}
+	kind = &reuse->kinds[record->kind];
+	(hit ? kind->hits : kind->ended)[reuse_age(reuse, record->stamp)]++;
+	return record;
+}
+
+void
+reuse_enter(struct reuse *reuse, struct reuse_record *record, uint32_t kind)
+{
+	record->stamp = reuse->now;
+	record->kind = (uint8_t)kind;
+	reuse->kinds[kind].entered++;
+	if (--reuse->until_review == 0) {
+		review(reuse);
+	}
+}

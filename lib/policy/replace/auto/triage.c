@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "policy/replace/auto/triage.h"
+
+/* The price follows the writes of about this many buffers. */
+#define SPAN_BUFFERS 32
+
+/*
+ * With no bursts, a buffer of kept units must still save this share of the programs. The frights
+ * for each buffer of writes are added to it.
+ */
+#define CALM_PRICE 0.01F
+
+/*
+ * As shares of the room: this much is kept at any price, since the newest writes say little yet.
+ * Beyond the next, reads want the room too, and a unit must be worth more. The last is the limit.
+ */
+#define LEAST_KEPT 0.06F
+#define CHEAP_KEPT 0.5F
+#define CROWDED_PRICE 0.05F
+#define MOST_KEPT 0.7F
+
+/* Bursts also lower the limit towards this: halfway if there is a fright in 50 buffers of writes.
+ */
+#define MOST_KEPT_IN_BURSTS 0.47F
+#define HALF_ALARM 0.02F
+
+void
+triage_before_write(struct triage *triage, const struct stock *stock)
+{
+	uint32_t page = stock->view->units_per_page;
+
+	if (stock->due.count < page && cachessd_programming_units(stock->view) < page) {
+		triage->calm_slots = stock_dirty(stock);
+		triage->fright = 0;
+	}
+}
+
+/* A burst that fills the room is a whole fright, and one that fills half of it a sixteenth. */
+static void
+measure_burst(struct triage *triage, const struct stock *stock, uint32_t room)
+{
+	uint32_t load = stock_dirty(stock) + cachessd_programming_units(stock->view);
+
+	if (MIN(load, room) > triage->calm_slots) {
+		float filled = (float)(MIN(load, room) - triage->calm_slots) /
+			       (float)(room - triage->calm_slots);
+		float fright = MAX(filled * filled * filled * filled, triage->fright);
+
+		triage->frights += fright - triage->fright;
+		triage->fright = fright;
+	}
+}
+
+void
+triage_sort(struct triage *triage, struct stock *stock)
+{
+	struct shelf *kept = &stock->kept;
+	uint32_t room = stock_room(stock);
+	float slots = (float)stock->view->slots,
+	      writes = (float)(kept->reuse.now - triage->priced_at);
+	float fade = 1 / (1 + writes / (SPAN_BUFFERS * slots)), miss_share, alarm, most;
+
+	triage->frights = auto_fade(triage->frights, fade);
+	triage->writes = triage->writes * fade + writes;
+	triage->misses = auto_fade(triage->misses, fade) + (float)triage->new_misses;
+	triage->priced_at = kept->reuse.now;
+	triage->new_misses = 0;
+	measure_burst(triage, stock, room);
+
+	miss_share = (triage->misses + 1) / (triage->writes + 1);
+	alarm = triage->frights * slots / (triage->writes + 2 * slots);
+	triage->price = miss_share * (CALM_PRICE + alarm);
+	most = MOST_KEPT - (MOST_KEPT - MOST_KEPT_IN_BURSTS) * alarm / (alarm + HALF_ALARM);
+
+	while ((float)kept->count > LEAST_KEPT * (float)room) {
+		uint32_t slot = shelf_least(kept);
+		float share = (float)kept->count / (float)room;
+		float price = triage->price + (share > CHEAP_KEPT ? miss_share * CROWDED_PRICE : 0);
+
+		if (share <= most && shelf_worth(kept, slot) >= price) {
+			break;
+		}
+		stock_move(stock, slot, PLACE_DUE);
+	}
+}
