@@ -58,7 +58,7 @@ cancel_fetches(struct buffer *buffer, struct command_queue *cancelled)
 
 		if (fetch->command != NULL) {
 			command_cancel(fetch->command, cancelled);
-			fetch->command = NULL;
+			fetch_forget_command(fetch);
 		}
 		cancel_waiters(buffer, &fetch->waiters, cancelled);
 	}

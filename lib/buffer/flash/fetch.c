@@ -119,6 +119,13 @@ fetch_for_host(struct buffer *buffer, uint32_t unit, uint32_t slot, struct comma
 	pool_put(&buffer->fetches, fetch);
 }
 
+void
+fetch_forget_command(struct fetch *fetch)
+{
+	fetch->command = NULL;
+	fetch->io.done = on_fetched;
+}
+
 bool
 fetch_unblock(struct fetch *fetch)
 {

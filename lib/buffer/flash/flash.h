@@ -36,6 +36,9 @@ struct fetch *fetch_create(struct buffer *buffer, uint32_t slot, struct command 
 /* The fetch's slot has memory now. Returns false if the fetch found nothing, and has ended. */
 bool fetch_unblock(struct fetch *fetch);
 
+/* Its command has been cancelled, and the read goes on for nobody. */
+void fetch_forget_command(struct fetch *fetch);
+
 /* The fetch's slot is gone. */
 void fetch_detach(struct fetch *fetch);
 
