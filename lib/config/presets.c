@@ -45,7 +45,8 @@ static const struct cachessd_profile g_presets[] = {
 	{"femu", "FEMU's default drive: 12 of 16 GiB shown, no bus time and no buffer, filled",
 	 "controller.read=0 controller.write=0 nand.channels=8 nand.chips=8 nand.planes=1 "
 	 "nand.blocks=256 nand.pages=256 nand.read=40us nand.program=200us nand.erase=2ms "
-	 "nand.bus=0 ftl.spare=25% buffer.size=0"},
+	 "nand.bus=0 ftl.spare=25% buffer.size=0 ftl.gc_unit=superblock ftl.gc_mode=blocking "
+	 "ftl.gc_frontier=shared ftl.gc_early=25% ftl.gc_threshold=5%"},
 	{"970pro", "32 GiB of a Samsung 970 PRO, after NVMeVirt's model of it, filled",
 	 "capacity=32GiB controller.read=21.5us controller.write=4us controller.write_interval=2us "
 	 "host.bandwidth=3360MB/s nand.channels=8 nand.chips=2 nand.planes=1 nand.page_size=32KiB "

@@ -21,6 +21,7 @@ MQSIM = """\
     <Data_Cache_Capacity>1048576</Data_Cache_Capacity>
     <CMT_Sharing_Mode>EQUAL_PARTITIONING</CMT_Sharing_Mode>
     <Overprovisioning_Ratio>0.25</Overprovisioning_Ratio>
+    <Preemptible_GC_Enabled>false</Preemptible_GC_Enabled>
     <GC_Block_Selection_Policy>FIFO</GC_Block_Selection_Policy>
     <!-- <Flash_Channel_Count>16</Flash_Channel_Count> -->
     <Flash_Channel_Count>2</Flash_Channel_Count>
@@ -134,7 +135,8 @@ def test_mqsim():
     check(
         results,
         "nand.channels=2 nand.chips=3 nand.dies=1 nand.planes=4 nand.blocks=64 nand.pages=32 "
-        "nand.program=500us,600us,700us nand.erase=3800us ftl.gc=fifo buffer.size=1MiB",
+        "nand.program=500us,600us,700us nand.erase=3800us ftl.gc=fifo buffer.size=1MiB "
+        "ftl.gc_mode=blocking",
     )
     assert results["capacity_bytes"] == 2 * 3 * 4 * 64 * 32 * 4096 * 3 // 4
     # 2 ns for two bytes on the channel, and 1,248 MB/s less the packets' heads on the link.
@@ -154,7 +156,8 @@ def test_ssdsim():
         results,
         "nand.channels=2 nand.chips=3 nand.dies=2 nand.planes=1 nand.blocks=128 nand.pages=16 "
         "nand.program=600us nand.erase=4ms nand.multiplane=on ftl.gc_threshold=0.1 "
-        "ftl.precondition=aged:50% ftl.aged_valid=0 buffer.size=64KiB controller.queue_depth=5",
+        "ftl.precondition=aged:50% ftl.aged_valid=0 buffer.size=64KiB controller.queue_depth=5 "
+        "ftl.gc_mode=blocking",
     )
     assert results["capacity_bytes"] == 6 * 2 * 128 * 16 * 4096 * 3 // 4
     assert results["latency_us"]["read"]["mean"] == pytest.approx(30 + 4.096 * 10)
@@ -170,7 +173,8 @@ def test_a_femu_script_is_read_and_never_run():
     check(
         results,
         "nand.channels=2 nand.chips=4 nand.blocks=128 nand.pages=32 nand.program=450us "
-        "nand.erase=2ms ftl.spare=0.25 ftl.gc_threshold=0.05 buffer.size=0",
+        "nand.erase=2ms ftl.spare=0.25 ftl.gc_threshold=0.05 buffer.size=0 "
+        "ftl.gc_early=0.25 ftl.gc_unit=superblock ftl.gc_mode=blocking",
     )
     assert results["capacity_bytes"] == 96 * MIB
     assert results["latency_us"]["read"]["mean"] == 65
@@ -183,7 +187,7 @@ def test_a_femu_script_is_read_and_never_run():
 @pytest.mark.parametrize(
     "megabytes, settings, exact",
     [
-        (100, "nand.blocks=64 ftl.gc_threshold=0.25", True),
+        (100, "nand.blocks=64 ftl.gc_early=0.25", True),
         (187, "nand.blocks=64 ftl.gc_threshold=0.05", True),
         (16, "nand.blocks=40 ftl.spare=0.9", False),
         (300, "nand.blocks=100 ftl.spare=0.25", False),

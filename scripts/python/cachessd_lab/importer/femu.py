@@ -44,7 +44,6 @@ DEFAULTS = {
 }
 
 GC_BLOCKS = 4  # of each plane, which the spare must cover beyond the threshold
-CHEAP_GC = Fraction(1, 16)  # stale share of the flash at which a victim is an eighth stale
 MOST_SPARE, USUAL_SPARE = Fraction(9, 10), Fraction(1, 4)
 
 
@@ -147,17 +146,18 @@ def _multiplane(s: Settings) -> Value:
 
 def _gc(s: Settings) -> Value:
     policy = s.word("gc_policy").lower()
-    known = policy if policy in ("cost-benefit", "fifo") else "greedy"
-    return Near(known, "each plane collects its own blocks, where FEMU collects whole lines")
+    if policy in ("greedy", "cost-benefit", "fifo"):
+        return policy
+    return Near("greedy", "no GC policy here picks blocks at random")
 
 
-def _gc_threshold(s: Settings) -> str:
-    """FEMU keeps to its second threshold, but to its first only while victims are cheap."""
-    aside = s.aside()
-    room = _spare(aside) - Fraction(GC_BLOCKS, aside.count("blks_per_pl")) - CHEAP_GC
-    reachable = 1 - Fraction(aside.whole("gc_thres_pcent"), 100) <= room
-    name = "gc_thres_pcent" if reachable else "gc_thres_pcent_high"
-    return share(1 - Fraction(s.whole(name), 100))
+def _free_share(s: Settings, used_percent: str) -> Fraction:
+    return 1 - Fraction(s.whole(used_percent), 100)
+
+
+def _gc_early(s: Settings) -> Value:
+    early = _free_share(s, "gc_thres_pcent")
+    return share(early) if early > _free_share(s.aside(), "gc_thres_pcent_high") else None
 
 
 FEMU = Simulator(
@@ -197,7 +197,11 @@ FEMU = Simulator(
             "so the number of blocks follows from the capacity",
         ),
         "ftl.gc": _gc,
-        "ftl.gc_threshold": _gc_threshold,
+        "ftl.gc_unit": "superblock",
+        "ftl.gc_mode": "blocking",
+        "ftl.gc_frontier": "shared",
+        "ftl.gc_threshold": lambda s: share(_free_share(s, "gc_thres_pcent_high")),
+        "ftl.gc_early": _gc_early,
         "ftl.wear_leveling": lambda s: switch(s.whole("wl_spread")),
         "ftl.wear_spread": lambda s: s.whole("wl_spread") or None,
         "ftl.precondition": Near(
@@ -212,8 +216,7 @@ FEMU = Simulator(
         Left("devsz_mb", "op_pcent sets the capacity"),
         Left("blks_per_pl", "see ftl.spare"),
         Left("ch_xfer_lat|pg_xfer_lat", "the other one is in use", same="0"),
-        Left("gc_thres_pcent", "a full drive cannot keep that free, so the high one is used"),
-        Left("gc_thres_pcent_high", "GC turns urgent when a plane is down to its last block"),
+        Left("gc_thres_pcent", "gc_thres_pcent_high is reached no later"),
         Left("mapping|mapping_cache_mb", "the whole page map is in DRAM", same="page"),
         Left(
             "nand_cell_type|cell_pages|pgtype_lat",

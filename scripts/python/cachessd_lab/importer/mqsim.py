@@ -197,6 +197,7 @@ MQSIM = Simulator(
         "ftl.unit": lambda s: unit(_page_bytes(s)),
         "ftl.spare": lambda s: share(s.number("Overprovisioning_Ratio")),
         "ftl.gc": _gc,
+        "ftl.gc_mode": lambda s: "preemptive" if _on(s, "Preemptible_GC_Enabled") else "blocking",
         "ftl.gc_threshold": lambda s: share(s.number("GC_Exec_Threshold")),
         "ftl.wear_leveling": _levels_wear,
         "ftl.wear_spread": lambda s: (
@@ -225,11 +226,7 @@ MQSIM = Simulator(
         Left("Plane_Allocation_Scheme", "writes go to the planes in turn, whatever their address"),
         Left("Transaction_Scheduling_Policy", "a die serves reads first, then writes, then GC"),
         Left("Use_Copyback_for_GC", "GC moves pages over the channel", same="false"),
-        Left(
-            "Preemptible_GC_Enabled|GC_Hard_Threshold",
-            "GC yields to the host until a plane is down to its last block",
-            same="true",
-        ),
+        Left("GC_Hard_Threshold", "preemptive GC turns urgent at a plane's last block"),
         Left("Static_Wearleveling_Threshold", "static wear levelling is off"),
         Left(
             "CMD_Suspension_Support|Suspend_.*_Time|Preferred_suspend_.*",

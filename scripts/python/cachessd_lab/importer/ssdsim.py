@@ -101,6 +101,8 @@ SSDSIM = Simulator(
         "nand.endurance": lambda s: s.whole("erase limit") or None,
         "ftl.unit": lambda s: unit(_page_bytes(s)),
         "ftl.spare": lambda s: share(s.number("overprovide")),
+        "ftl.gc_mode": "blocking",
+        "ftl.gc_frontier": "shared",
         "ftl.gc_threshold": lambda s: share(s.number("gc hard threshold")),
         "ftl.wear_leveling": "off",
         "ftl.precondition": lambda s: (
