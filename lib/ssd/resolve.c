@@ -27,10 +27,8 @@ why_idle(const struct cachessd_config *config, const char *key)
 		{"ftl.gc_idle",
 		 ftl->gc_idle > 0 && ftl->gc_idle <= MAX(ftl->gc_threshold, ftl->gc_early),
 		 "it must be above ftl.gc_threshold and ftl.gc_early"},
-		{"ftl.gc_cheap",
-		 ftl->gc_early == 0 && ftl->gc_idle == 0 &&
-			 (ftl->slc_bytes == 0 || ftl->slc_mode == FTL_SLC_STATIC),
-		 "it needs ftl.gc_early, ftl.gc_idle or a dynamic SLC cache"},
+		{"ftl.gc_cheap", ftl->gc_early == 0 && ftl->gc_idle == 0,
+		 "it needs ftl.gc_early or ftl.gc_idle"},
 		{"ftl.idle_time", !ftl_works_when_idle(ftl), "it needs ftl.gc_idle or slc.size"},
 		{"slc.size", true, NULL},
 		{"slc.", ftl->slc_bytes == 0, "slc.size is 0"},

@@ -4,8 +4,9 @@
  * When a domain collects, and what.
  *
  * Short of room, it takes any block that gives a page. Under ftl.gc_early it takes cheap victims.
- * While the drive is idle it folds its SLC cache, and then takes cheap victims up to ftl.gc_idle.
- * That work is optional: unless GC is blocking, it pauses as soon as the host is back.
+ * While the drive is idle it folds its SLC cache, takes cheap victims up to ftl.gc_idle, and makes
+ * room for a dynamic cache. That work is optional: unless GC is blocking, it pauses as soon as the
+ * host is back.
  */
 
 #include "ftl/collector/state.h"
@@ -77,6 +78,15 @@ choose_for_room(struct domain *domain)
 	return victim_choose(plane);
 }
 
+/* A full drive would wear itself out if it took any cheap victim to grow a dynamic cache. */
+static uint32_t
+choose_for_cache(struct ftl_plane *plane)
+{
+	return victim_fewest_valid(plane) <= plane->tables->units_per_block / 2
+		       ? victim_choose(plane)
+		       : CACHESSD_NONE;
+}
+
 static void
 on_garbage(struct ftl_plane *plane)
 {
@@ -88,6 +98,7 @@ consider(struct domain *domain)
 {
 	const struct collector *collector = domain->collector;
 	struct ftl_plane *plane = domain->plane;
+	const struct ftl_shape *shape = &collector->tables->shape;
 	uint32_t victim;
 
 	plane->on_garbage = NULL;
@@ -99,10 +110,10 @@ consider(struct domain *domain)
 		victim = slc_oldest(domain);
 	} else if (free_pages(domain) < least_room(domain)) {
 		victim = choose_for_room(domain);
-	} else if (is_due(domain) ||
-		   (collector->idle &&
-		    plane->room < less_cache(domain, collector->tables->shape.idle_room))) {
+	} else if (is_due(domain) || (collector->idle && plane->room < shape->idle_room)) {
 		victim = victim_choose_cheap(plane);
+	} else if (collector->idle && plane->room < less_cache(domain, shape->slc_room)) {
+		victim = choose_for_cache(plane);
 	} else {
 		return;
 	}
@@ -183,7 +194,6 @@ on_erased(struct domain *domain)
 				   ? CACHESSD_NONE
 				   : wear_find_lagging(plane);
 
-	/* A host that was only kept waiting was not idle. */
 	if (hold_has_waiting(domain)) {
 		schedule_note_activity(domain->collector);
 	}
@@ -203,13 +213,28 @@ schedule_init(struct collector *collector)
 	collector->on_erased = on_erased;
 }
 
+/* A host that GC keeps waiting gives the flash no work, and yet is not idle. */
+static bool
+host_may_be_waiting(const struct collector *collector)
+{
+	for (uint32_t i = 0; i < collector->tables->plane_count; i++) {
+		const struct domain *domain = &collector->domains[i];
+
+		if (hold_has_waiting(domain) || domain->pace.waiting_count > 0) {
+			return true;
+		}
+	}
+	return collector->tables->planes_with_room == 0;
+}
+
 /* The timer is not moved for each operation. It looks at the last one when it runs out. */
 static void
 on_timer(struct event *event)
 {
 	struct collector *collector = CONTAINER_OF(event, struct collector, timer);
 	struct event_queue *events = collector->tables->nand->events;
-	uint64_t quiet_ns = events->now_ns - collector->active_ns;
+	uint64_t quiet_ns =
+		host_may_be_waiting(collector) ? 0 : events->now_ns - collector->active_ns;
 
 	if (quiet_ns < collector->config->idle_ns) {
 		event_schedule(events, event, collector->config->idle_ns - quiet_ns, on_timer);

@@ -33,7 +33,6 @@ shape_of(const struct ftl_config *config, const struct nand_config *nand)
 	uint32_t width = ftl_gc_width(config, nand_plane_count(nand));
 	struct ftl_shape shape = {.planes = nand_plane_count(nand) / width,
 				  .pages = nand->pages * width};
-	double slc_room;
 
 	shape.gc_room = MAX(room_at(config->gc_threshold, nand->blocks, shape.pages),
 			    least_blocks(config) * shape.pages);
@@ -45,13 +44,9 @@ shape_of(const struct ftl_config *config, const struct nand_config *nand)
 	shape.slc_pages = limited(ceil(ratio(config->slc_bytes, nand->page_bytes * shape.planes)));
 	shape.slc_block_pages = MAX(nand->pages / config->slc_bits, 1U) * width;
 	shape.slc_blocks = DIV_ROUND_UP(shape.slc_pages, shape.slc_block_pages);
-
-	/* GC always keeps a static cache's blocks free, and a dynamic one's if it has the time. */
-	slc_room = shape.gc_room + (double)shape.slc_blocks * shape.pages;
+	shape.slc_room = limited(shape.gc_room + (double)shape.slc_blocks * shape.pages);
 	if (config->slc_mode == FTL_SLC_STATIC) {
-		shape.gc_room = limited(slc_room);
-	} else {
-		shape.idle_room = MAX(shape.idle_room, limited(slc_room));
+		shape.gc_room = shape.slc_room;
 	}
 	return shape;
 }

@@ -25,6 +25,7 @@ struct ftl_shape {
 	uint32_t slc_pages;	  /* that the cache holds */
 	uint32_t slc_block_pages; /* that one block does */
 	uint32_t slc_blocks;
+	uint32_t slc_room; /* from which the cache can have all of those, while it is empty */
 };
 
 struct ftl_shape shape_of(const struct ftl_config *config, const struct nand_config *nand);

@@ -20,7 +20,9 @@ renew_ftl(struct cachessd_device *device, uint16_t max_handle)
 	device->ftl = device->buffer.ftl = ftl_create(old->config, old->nand, true, old->failure);
 	UT_REQUIRE(device->ftl != NULL);
 	device->ftl->ops->use_gc_policy(device->ftl, page_tables(old)->gc_policy);
+	old->ops->stop_gc(old);
 	old->ops->destroy(old);
+	device->ftl->ops->start_gc(device->ftl);
 }
 
 static struct cachessd_device *
@@ -97,6 +99,8 @@ handles_share_no_block(void)
 		"buffer.size=64k",
 		"nand.page_size=16k ftl.unit=4k",
 		"nand.page_size=16k ftl.unit=4k buffer.size=64k buffer.destage=eager",
+		"ftl.gc_unit=superblock ftl.gc_mode=paced",
+		"slc.size=256k ftl.idle_time=10s",
 	};
 
 	for (size_t i = 0; i < COUNT_OF(shapes); i++) {
@@ -146,6 +150,8 @@ the_fullest_drive_never_hangs(void)
 		"ftl.spare=10%",
 		"ftl.spare=10% ftl.gc=fifo ftl.wear_spread=1 buffer.size=32k",
 		"ftl.spare=27% nand.page_size=16k ftl.unit=4k nand.pages=4",
+		"ftl.spare=13% ftl.gc_unit=superblock ftl.gc_mode=paced nand.pages=4",
+		"ftl.spare=20% ftl.gc_mode=blocking ftl.gc_frontier=shared nand.pages=4 slc.size=64k",
 	};
 
 	for (size_t i = 0; i < COUNT_OF(shapes); i++) {

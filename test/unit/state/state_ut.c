@@ -240,7 +240,23 @@ a_version_2_file_opens(void)
 	drive_close(device);
 }
 
+/* Superblocks, and a cache with one full block and one that is being filled. */
+static void
+a_file_with_an_slc_cache_opens(void)
+{
+	struct cachessd_device *device = open_sample("test/fixtures/slc.state", 619017946);
+
+	UT_EQUAL(device->settings.ftl.gc_unit, FTL_GC_SUPERBLOCK);
+	UT_EQUAL(drive_read(device, 19, 1), 25000 + DRIVE_TRANSFER_NS);
+	drive_write(device, 20, 20);
+	drive_idle(device, 5 * NS_PER_MS);
+	UT_EQUAL(drive_result(device, "ftl.slc_programs"), 32 - 20);
+	churn(device, 1, 1000);
+	drive_close(device);
+}
+
 UT_MAIN(UT_TEST(random_drives_come_back_the_same_and_go_on_working),
 	UT_TEST(a_new_state_gives_a_new_drive), UT_TEST(options_that_shape_no_table_may_change),
 	UT_TEST(a_scheme_replaces_the_saved_schemes_options_but_not_the_users),
-	UT_TEST(a_version_1_file_opens), UT_TEST(a_version_2_file_opens))
+	UT_TEST(a_version_1_file_opens), UT_TEST(a_version_2_file_opens),
+	UT_TEST(a_file_with_an_slc_cache_opens))
