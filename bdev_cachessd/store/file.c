@@ -6,6 +6,9 @@
  *
  * Linux tells only one fdatasync that data was lost, and another that ran beside it could report
  * success first. So one runs at a time, for all the flushes that waited on its thread.
+ *
+ * On tmpfs io_uring hands every read and write to a worker thread, though none waits for a disk.
+ * There they are plain system calls.
  */
 
 #include "store.h"
@@ -14,6 +17,8 @@
 #include "spdk/string.h"
 
 #include <liburing.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #define RING_ENTRIES 512
 #define STEP_BYTES (8ULL << 20) /* of data; the filesystem locks the file while it punches */
@@ -24,6 +29,7 @@ struct file_store {
 	int fd;
 	atomic_int last_errno; /* so that a full disk is logged once, not for each write */
 	atomic_bool syncing;
+	bool in_memory;
 };
 
 struct file_channel {
@@ -113,20 +119,35 @@ fail(struct file_store *store, int cause)
 	return cause == ENOSPC || cause == EDQUOT || cause == EFBIG ? -ENOSPC : -EIO;
 }
 
+static inline bool
+moves_data(const struct store_io *io)
+{
+	return io->op == CACHESSD_OP_READ || io->op == CACHESSD_OP_WRITE;
+}
+
 static void
 finish(struct store_channel *channel, struct store_io *io, int result)
 {
 	struct file_store *store = SPDK_CONTAINEROF(channel->store, struct file_store, store);
-	bool moves_data = io->op == CACHESSD_OP_READ || io->op == CACHESSD_OP_WRITE;
 	int status = 0;
 
 	if (result < 0) {
 		status = fail(store, -result);
-	} else if (moves_data && (uint64_t)result != io->length) {
+	} else if (moves_data(io) && (uint64_t)result != io->length) {
 		/* A regular file gives less only when it has no room or has been cut. */
 		status = fail(store, io->op == CACHESSD_OP_WRITE ? ENOSPC : ENODATA);
 	}
 	store_finish(channel, io, status);
+}
+
+/* Read or write without the ring. */
+static void
+transfer(struct store_channel *channel, int fd, struct store_io *io)
+{
+	ssize_t done = (io->op == CACHESSD_OP_READ ? preadv : pwritev)(fd, io->iovs, io->iov_count,
+								       (off_t)io->offset);
+
+	finish(channel, io, done < 0 ? -errno : (int)done);
 }
 
 static void
@@ -148,14 +169,20 @@ file_poll(struct store_channel *channel)
 	struct file_store *store = SPDK_CONTAINEROF(channel->store, struct file_store, store);
 	struct file_channel *file = channel->context;
 	struct io_uring_cqe *cqe;
+	uint64_t copied = 0;
 	bool busy = false;
 
 	/* One entry is kept for the sync. */
-	while (!STAILQ_EMPTY(&channel->queue) && file->in_flight < RING_ENTRIES - 1) {
+	while (!STAILQ_EMPTY(&channel->queue) && file->in_flight < RING_ENTRIES - 1 &&
+	       copied < STORE_BYTES_PER_POLL) {
 		struct store_io *io = store_take(channel);
 
 		if (io->op == CACHESSD_OP_FLUSH) {
 			STAILQ_INSERT_TAIL(&file->waiting, io, link);
+		} else if (store->in_memory && moves_data(io)) {
+			copied += io->length;
+			transfer(channel, store->fd, io);
+			busy = true;
 		} else {
 			start(file, store->fd, io);
 		}
@@ -192,6 +219,7 @@ file_store_create(int fd, struct store **store, struct cachessd_error *error)
 					     file_poll, file_first_step};
 	struct store_channel trial = {0};
 	struct file_store *file;
+	struct statfs filesystem;
 	int rc = file_open_channel(&trial);
 
 	if (rc != 0) {
@@ -212,6 +240,7 @@ file_store_create(int fd, struct store **store, struct cachessd_error *error)
 	}
 	file->store.ops = &ops;
 	file->fd = fd;
+	file->in_memory = fstatfs(fd, &filesystem) == 0 && filesystem.f_type == TMPFS_MAGIC;
 	*store = &file->store;
 	return 0;
 }

@@ -18,7 +18,7 @@
 #define EXTENT_BYTES (2ULL << 20)
 #define PAGE_BYTES 4096U
 #define CACHE_LINE_BYTES 64U
-#define BYTES_PER_POLL (64 * 1024ULL) /* so that completions and new commands never wait long */
+#define WRITES_TOGETHER 16U
 #define WRITER (1U << 31)
 
 struct extent {
@@ -69,6 +69,13 @@ lock_exclusive(struct extent *extent)
 	}
 }
 
+static inline bool
+try_lock_exclusive(struct extent *extent)
+{
+	return atomic_compare_exchange_strong_explicit(&extent->lock, &(unsigned){0}, WRITER,
+						       memory_order_acquire, memory_order_relaxed);
+}
+
 static inline void
 unlock(struct extent *extent, unsigned held)
 {
@@ -115,11 +122,19 @@ copy_in(char *to, const char *from, size_t length)
 			_mm_stream_si128((__m128i *)(to + at),
 					 _mm_loadu_si128((const __m128i *)(from + at)));
 		}
-		_mm_sfence();
 		return;
 	}
 #endif
 	memcpy(to, from, length);
+}
+
+/* Wait until such copies have reached memory, as an unlock must. */
+static inline void
+finish_copies_in(void)
+{
+#ifdef __SSE2__
+	_mm_sfence();
+#endif
 }
 
 /* These three take a range within one extent. */
@@ -143,12 +158,10 @@ read_range(struct ram_store *ram, uint64_t offset, uint64_t end, struct iov_curs
 	unlock(extent, 1);
 }
 
+/* The caller holds the extent. */
 static inline void
 write_range(struct ram_store *ram, uint64_t offset, uint64_t end, struct iov_cursor *cursor)
 {
-	struct extent *extent = &ram->extents[offset / EXTENT_BYTES];
-
-	lock_exclusive(extent);
 	for (uint64_t at = offset - offset % PAGE_BYTES; at < end; at += PAGE_BYTES) {
 		mark_page(ram, at, true);
 	}
@@ -157,7 +170,6 @@ write_range(struct ram_store *ram, uint64_t offset, uint64_t end, struct iov_cur
 
 		copy_in(ram->bytes + offset, from, length);
 	}
-	unlock(extent, WRITER);
 }
 
 /* A page that is not marked as written holds zeros, and is not touched. */
@@ -221,11 +233,63 @@ execute(struct ram_store *ram, const struct store_io *io, const struct store_io 
 		if (io->op == CACHESSD_OP_READ) {
 			read_range(ram, offset, stop, &cursor, ram->bytes + next->offset);
 		} else if (io->op == CACHESSD_OP_WRITE) {
+			lock_exclusive(&ram->extents[offset / EXTENT_BYTES]);
 			write_range(ram, offset, stop, &cursor);
+			finish_copies_in();
+			unlock(&ram->extents[offset / EXTENT_BYTES], WRITER);
 		} else if (io->op != CACHESSD_OP_FLUSH) {
 			zero_range(ram, offset, stop);
 		}
 	}
+}
+
+static inline bool
+writes_one_extent(const struct store_io *io)
+{
+	return io != NULL && io->op == CACHESSD_OP_WRITE && io->length > 0 &&
+	       io->offset % EXTENT_BYTES + io->length <= EXTENT_BYTES;
+}
+
+/*
+ * Run up to `most` such writes from the head of the queue, and return how many. Waiting for a copy
+ * to reach memory takes longer than making it, and any atomic operation waits. So all the locks
+ * come first. It waits only for the first one, and so no two threads can wait for each other.
+ */
+static uint32_t
+write_together(struct ram_store *ram, struct store_channel *channel, uint32_t most)
+{
+	struct store_io *ios[WRITES_TOGETHER];
+	struct extent *held[WRITES_TOGETHER];
+	uint32_t count = 0, locks = 0;
+
+	do {
+		struct extent *extent =
+			&ram->extents[STAILQ_FIRST(&channel->queue)->offset / EXTENT_BYTES];
+
+		if (locks == 0) {
+			lock_exclusive(held[locks++] = extent);
+		} else if (extent != held[locks - 1]) {
+			if (!try_lock_exclusive(extent)) {
+				break;
+			}
+			held[locks++] = extent;
+		}
+		ios[count++] = store_take(channel);
+	} while (count < spdk_min(most, WRITES_TOGETHER) &&
+		 writes_one_extent(STAILQ_FIRST(&channel->queue)));
+
+	for (uint32_t i = 0; i < count; i++) {
+		write_range(ram, ios[i]->offset, ios[i]->offset + ios[i]->length,
+			    &(struct iov_cursor){.iov = ios[i]->iovs});
+	}
+	finish_copies_in();
+	while (locks > 0) {
+		unlock(held[--locks], WRITER);
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		ios[i]->done(ios[i], 0);
+	}
+	return count;
 }
 
 /* How many to run from `io` on. Touching their pages now lets the TLB misses overlap. */
@@ -234,7 +298,8 @@ open_batch(const struct ram_store *ram, const struct store_io *io)
 {
 	uint32_t count = 0;
 
-	for (uint64_t bytes = 0; io != NULL && bytes < BYTES_PER_POLL; io = STAILQ_NEXT(io, link)) {
+	for (uint64_t bytes = 0; io != NULL && bytes < STORE_BYTES_PER_POLL;
+	     io = STAILQ_NEXT(io, link)) {
 		__builtin_prefetch(ram->bytes + io->offset);
 		bytes += io->length + 1;
 		count++;
@@ -249,11 +314,18 @@ ram_poll(struct store_channel *channel)
 	struct ram_store *ram = SPDK_CONTAINEROF(channel->store, struct ram_store, store);
 	uint32_t count = open_batch(ram, STAILQ_FIRST(&channel->queue));
 
-	for (uint32_t i = 0; i < count && !STAILQ_EMPTY(&channel->queue); i++) {
-		struct store_io *io = store_take(channel), *next = STAILQ_FIRST(&channel->queue);
+	for (uint32_t done = 0; done < count && !STAILQ_EMPTY(&channel->queue);) {
+		struct store_io *io, *next;
 
+		if (writes_one_extent(STAILQ_FIRST(&channel->queue))) {
+			done += write_together(ram, channel, count - done);
+			continue;
+		}
+		io = store_take(channel);
+		next = STAILQ_FIRST(&channel->queue);
 		execute(ram, io, next != NULL && next->op == CACHESSD_OP_READ ? next : io);
 		io->done(io, 0);
+		done++;
 	}
 	return count > 0;
 }

@@ -90,6 +90,9 @@ void store_submit_trim(struct store_channel *channel, struct store_io *io);
 
 /* The rest is for the stores. */
 
+/* How much one copies at a time, so that completions and new commands never wait long. */
+#define STORE_BYTES_PER_POLL (64 * 1024ULL)
+
 void store_finish_sync(struct store_channel *channel, struct store_io *io, int status);
 
 /* End an I/O, or turn one that has `fua` into a flush. */
