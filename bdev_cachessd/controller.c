@@ -122,6 +122,11 @@ controller_start(struct controller *controller, const char *name, struct cachess
 {
 	struct spdk_cpuset cores;
 
+	controller->submitted =
+		spdk_ring_create(SPDK_RING_TYPE_MP_SC, SUBMITTED_ENTRIES, SPDK_ENV_NUMA_ID_ANY);
+	if (controller->submitted == NULL) {
+		return CACHESSD_FAIL(error, -ENOMEM, "out of SPDK's memory");
+	}
 	spdk_cpuset_zero(&cores);
 	spdk_cpuset_set_cpu(&cores, next_core(), true);
 	controller->owner = spdk_thread_create(name, &cores);
@@ -172,6 +177,7 @@ controller_close(struct controller *controller, bool ran)
 void
 controller_free(struct controller *controller)
 {
+	spdk_ring_free(controller->submitted);
 	cachessd_config_destroy(controller->config);
 	free(controller);
 }

@@ -5,7 +5,7 @@
  * keeps time for all of the drive's namespaces, and touches no bdev and no store.
  *
  * The model has no locks. A thread on the owner's reactor calls it directly, and any other leaves
- * its I/O in the owner's inbox.
+ * its I/O in the owner's ring.
  */
 
 #ifndef BDEV_CACHESSD_CONTROLLER_H
@@ -25,6 +25,7 @@ struct controller {
 	struct cachessd_drive_file *file; /* where it is saved, or NULL */
 	TAILQ_HEAD(, namespace_bdev) namespaces;
 	struct spdk_thread *owner;
+	struct spdk_ring *submitted; /* of host_io, from channels on other cores */
 	atomic_uint owner_core;
 	uint64_t start_ticks; /* the model's time 0 */
 	uint64_t ns_per_tick; /* with TICK_FRACTION_BITS */
@@ -40,10 +41,9 @@ struct controller {
 	bool has_overlays;   /* its buffer is volatile, and its namespaces keep data */
 	bool failure_logged;
 	bool polled; /* by a channel on the owner's core, since the owner last looked */
-
-	/* Any thread adds to it. */
-	_Alignas(64) struct inbox submitted;
 };
+
+#define SUBMITTED_ENTRIES 1024
 
 #define TICK_FRACTION_BITS 48
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Hands I/O to another thread. Any thread adds and one takes, and it is never full. */
+/* Hands I/O back to its channel. Any thread adds and one takes, and it is never full. */
 
 #ifndef BDEV_CACHESSD_INBOX_H
 #define BDEV_CACHESSD_INBOX_H
@@ -13,11 +13,12 @@ struct inbox {
 	_Atomic(struct host_io *) newest;
 };
 
+/* Add a chain that leads from `newest` to `oldest`. */
 static inline void
-inbox_add(struct inbox *inbox, struct host_io *io)
+inbox_add(struct inbox *inbox, struct host_io *newest, struct host_io *oldest)
 {
-	io->next = atomic_load_explicit(&inbox->newest, memory_order_relaxed);
-	while (!atomic_compare_exchange_weak_explicit(&inbox->newest, &io->next, io,
+	oldest->next = atomic_load_explicit(&inbox->newest, memory_order_relaxed);
+	while (!atomic_compare_exchange_weak_explicit(&inbox->newest, &oldest->next, newest,
 						      memory_order_release, memory_order_relaxed)) {
 	}
 }

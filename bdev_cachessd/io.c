@@ -25,6 +25,12 @@
 /* Completions that share one reading of the clock, which costs as much as a tenth of an I/O. */
 #define CLOCK_STRIDE 16
 
+/* Requests that the owner works on while it waits for another core's cache, or for memory. */
+#define WARM_STRIDE 6
+
+/* I/Os that go into the owner's ring at a time. */
+#define SEND_BATCH 64
+
 /* The store_status of a trim that waits for the model. */
 #define STORE_FOLLOWS 1
 
@@ -97,45 +103,85 @@ on_stored(struct store_io *store_io, int status)
 void
 io_deliver(struct host_io *io)
 {
-	inbox_add(&io->channel->finished, io);
+	inbox_add(&io->channel->finished, io, io);
 }
 
-/* On the owner's core, as is the next. */
+/* The same for a chain, oldest first. An inbox is in another core's cache, so each is met once. */
+static void
+deliver_all(struct host_io *io)
+{
+	while (io != NULL) {
+		struct host_io *oldest = io, *newest = NULL, *others = NULL, **tail = &others,
+			       *next;
+
+		for (; io != NULL; io = next) {
+			next = io->next;
+			if (io->channel == oldest->channel) {
+				io->next = newest;
+				newest = io;
+			} else {
+				*tail = io;
+				tail = &io->next;
+			}
+		}
+		*tail = NULL;
+		inbox_add(&oldest->channel->finished, newest, oldest);
+		io = others;
+	}
+}
+
+/* On the owner's core, as are the next two. */
 static inline void
 model_submit(struct controller *controller, struct host_io *io)
 {
-	struct host_io *next;
+	struct cachessd_request *request = &io->request;
 
-	for (; io != NULL; io = next) {
-		struct cachessd_request *request = &io->request;
-
-		next = io->next;
-		request->arrival_ns =
-			spdk_max(request->arrival_ns, cachessd_device_now(controller->model));
-		if (spdk_unlikely(controller->power_cuts > 0)) {
-			request->status = -ECANCELED;
-			request->units = 0;
-			request->complete_ns = request->arrival_ns;
-			io_deliver(io);
-			continue;
-		}
-		if (spdk_unlikely(controller->recorder != NULL)) {
-			recorder_add_request(controller->recorder, request);
-		}
-		cachessd_device_submit(controller->model, request, request->arrival_ns);
+	request->arrival_ns = spdk_max(request->arrival_ns, cachessd_device_now(controller->model));
+	if (spdk_unlikely(controller->power_cuts > 0)) {
+		request->status = -ECANCELED;
+		request->units = 0;
+		request->complete_ns = request->arrival_ns;
+		io_deliver(io);
+		return;
 	}
+	if (spdk_unlikely(controller->recorder != NULL)) {
+		recorder_add_request(controller->recorder, request);
+	}
+	cachessd_device_submit(controller->model, request, request->arrival_ns);
+}
+
+/*
+ * Submit what other cores have sent. Each I/O is in its sender's cache, and names table entries
+ * that are in none. So it is asked for two strides before its turn, and they one stride before.
+ */
+static bool
+model_submit_sent(struct controller *controller)
+{
+	struct host_io *ios[SUBMITTED_ENTRIES];
+	size_t count = spdk_ring_dequeue(controller->submitted, (void **)ios, SUBMITTED_ENTRIES);
+
+	for (size_t turn = 0, asked = 0, expected = 0; turn < count; turn++) {
+		for (; asked < spdk_min(turn + 2 * WARM_STRIDE, count); asked++) {
+			__builtin_prefetch(ios[asked], 1);
+			__builtin_prefetch(&ios[asked]->request.complete_ns, 1);
+		}
+		for (; expected < spdk_min(turn + WARM_STRIDE, count); expected++) {
+			cachessd_device_expect(controller->model, ios[expected]->request.offset);
+		}
+		model_submit(controller, ios[turn]);
+	}
+	return count > 0;
 }
 
 /* From the poller of `self`, or the owner's own for NULL. */
 static inline bool
 model_poll(struct controller *controller, struct namespace_channel *self)
 {
-	struct host_io *io = inbox_take(&controller->submitted);
+	struct host_io *io, *leaving = NULL, **leaving_tail = &leaving;
 	struct cachessd_request *request;
-	bool busy = io != NULL;
+	bool busy = model_submit_sent(controller);
 	uint64_t now_ns = 0;
 
-	model_submit(controller, io);
 	if (self != NULL || cachessd_device_next_event(controller->model) != CACHESSD_NEVER) {
 		now_ns = controller_now_ns(controller);
 		if (cachessd_device_next_event(controller->model) <= now_ns) {
@@ -149,13 +195,16 @@ model_poll(struct controller *controller, struct namespace_channel *self)
 		if (spdk_unlikely(controller->has_overlays)) {
 			overlay_finish(io->channel->ns->overlay, io);
 		} else if (self == NULL || io->channel != self) {
-			io_deliver(io);
+			*leaving_tail = io;
+			leaving_tail = &io->next;
 		} else if (--io->parts == 0) {
 			now_ns = count++ % CLOCK_STRIDE == 0 ? controller_now_ns(controller)
 							     : now_ns;
 			complete(self, io, now_ns);
 		}
 	}
+	*leaving_tail = NULL;
+	deliver_all(leaving);
 	return busy;
 }
 
@@ -183,6 +232,26 @@ io_owner_poll(void *arg)
 	return busy ? SPDK_POLLER_BUSY : SPDK_POLLER_IDLE;
 }
 
+/* Pass a channel's arrivals to an owner on another core. Those that find no room stay. */
+static void
+send_arrivals(struct namespace_channel *channel)
+{
+	while (channel->arrivals != NULL) {
+		struct host_io *io = channel->arrivals;
+		void *batch[SEND_BATCH];
+		size_t count = 0;
+
+		for (; io != NULL && count < SEND_BATCH; io = io->next) {
+			batch[count++] = io;
+		}
+		if (spdk_ring_enqueue(channel->controller->submitted, batch, count, NULL) == 0) {
+			return;
+		}
+		channel->arrivals = io;
+	}
+	channel->arrivals_tail = &channel->arrivals;
+}
+
 static int
 channel_poll(void *arg)
 {
@@ -195,18 +264,18 @@ channel_poll(void *arg)
 		return SPDK_POLLER_IDLE;
 	}
 	t_had_io = true;
-	channel->arrivals = NULL;
-	channel->arrivals_tail = &channel->arrivals;
 	channel->on_owner_core = controller_is_on_this_core(controller);
 	if (channel->on_owner_core) {
-		model_submit(controller, io);
+		channel->arrivals = NULL;
+		channel->arrivals_tail = &channel->arrivals;
+		for (; io != NULL; io = next) {
+			next = io->next;
+			model_submit(controller, io);
+		}
 		busy |= model_poll(controller, channel);
 		controller->polled = true;
 	} else {
-		for (; io != NULL; io = next) {
-			next = io->next;
-			inbox_add(&controller->submitted, io);
-		}
+		send_arrivals(channel);
 	}
 	for (io = inbox_take(&channel->finished); io != NULL; io = next) {
 		next = io->next;

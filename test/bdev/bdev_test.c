@@ -252,6 +252,47 @@ any_iovec_shape_reads_back_from_either_reactor(void)
 	run_mix(QUICK "block_size=4096 buffer.volatile=on", 4096);
 }
 
+#define BURST 3000 /* more than the owner's ring holds */
+
+/* Between two polls of its thread. */
+static void
+issue_burst(void *ios)
+{
+	for (int i = 0; i < BURST; i++) {
+		on_host((struct io *)ios + i);
+	}
+}
+
+static void
+a_burst_from_each_reactor_completes(void)
+{
+	static struct io ios[2][BURST];
+
+	open_drive(QUICK);
+	for (int host = 0; host < 2; host++) {
+		for (uint64_t i = 0; i < BURST; i++) {
+			uint64_t offset = (2 * i + host) * 512;
+
+			memset(g_expected + offset, (int)(i + host), 512);
+			ios[host][i] = (struct io){&g_hosts[host],
+						   SPDK_BDEV_IO_TYPE_WRITE,
+						   offset,
+						   512,
+						   .iovs = {{g_expected + offset, 512}},
+						   .iov_count = 1};
+			sem_init(&ios[host][i].done, 0, 0);
+		}
+		spdk_thread_send_msg(g_hosts[host].thread, issue_burst, ios[host]);
+	}
+	for (int i = 0; i < BURST; i++) {
+		CU_ASSERT(finish(&ios[0][i]) && finish(&ios[1][i]));
+	}
+	submit(&ios[0][0], 0, SPDK_BDEV_IO_TYPE_READ, 0, BURST * KiB, g_data, NULL);
+	CU_ASSERT(finish(&ios[0][0]));
+	UT_EQUAL(memcmp(g_data, g_expected, BURST * KiB), 0);
+	close_drive();
+}
+
 static void
 an_emulated_compare_gets_a_buffer(void)
 {
@@ -498,6 +539,7 @@ static void *
 run_tests(void *arg)
 {
 	CU_TestInfo tests[] = {UT_TEST(any_iovec_shape_reads_back_from_either_reactor),
+			       UT_TEST(a_burst_from_each_reactor_completes),
 			       UT_TEST(an_emulated_compare_gets_a_buffer),
 			       UT_TEST(a_block_never_tears),
 			       UT_TEST(abort_fails_and_reset_drains),
