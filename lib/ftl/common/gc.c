@@ -131,6 +131,7 @@ stage_page(struct ftl_tables *tables, struct ftl_gc *gc)
 	const uint32_t end = first + tables->units_per_page, before = gc->staged_count;
 	uint32_t count = before;
 
+	cache_warm(&tables->owner[end] + CACHE_LINE / sizeof(*tables->owner));
 	for (uint32_t address = first; address < end; address++) {
 		if (bit_test(tables->valid, address)) {
 			uint32_t unit = tables->owner[address];
