@@ -7,9 +7,10 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from . import fio, hop, idle, live, python, replay, schemes, soak, sweep
-from .report import Row, print_header, print_row
+from . import fio, hop, idle, live, mqsim, python, replay, schemes, soak, sweep
+from .report import SETTINGS, Row, print_header, print_row
 
 CASES: dict[str, Callable[[int], Iterator[Row]]] = {
     **live.CASES,
@@ -28,13 +29,20 @@ def main() -> int:
     parser.add_argument("words", nargs="*", help=f"of: {', '.join(CASES)}; or soak")
     parser.add_argument("--rounds", type=int, default=5, help="runs that each median is of")
     parser.add_argument("--seconds", type=int, default=600, help="how long the soak lasts")
+    parser.add_argument(
+        "--run-seconds", type=int, default=SETTINGS.run_seconds, help="of a run of spdk_nvme_perf"
+    )
+    parser.add_argument("--mqsim", type=Path, help="the full path of a folder with MQSim built")
     args = parser.parse_args()
+    if args.mqsim is not None and not mqsim.is_built_in(args.mqsim):
+        parser.error(f"{args.mqsim} lacks MQSim or ssdconfig.xml; run make in MQSim's source")
+    SETTINGS.run_seconds, SETTINGS.mqsim = args.run_seconds, args.mqsim
     if "soak" in args.words:
         if args.words != ["soak"] or args.seconds < soak.LEAST_SECONDS:
             parser.error(f"give soak alone, with --seconds of {soak.LEAST_SECONDS} or more")
         return soak.main(args.seconds)
     chosen = [name for name in CASES if any(word in name for word in args.words or [""])]
-    if not chosen or args.rounds < 1:
+    if not chosen or min(args.rounds, args.run_seconds) < 1:
         parser.error(f"nothing to run; the cases are {', '.join(CASES)}")
 
     print_header()

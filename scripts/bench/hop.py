@@ -11,17 +11,35 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from statistics import median
+from subprocess import PIPE, STDOUT
 
 from .report import ROOT, Row, in_turn, ratio_row
+from .rig import call
 
 DRIVE = {"name": "ssd", "preset": "fast", "store": "none"}
 
 
-def _iops(cores: list[int], feeders: list[int], depth: int) -> float:
-    """With reactors on `cores`, of which the first owns the drive, and `depth` from each feeder."""
+def _two_cores() -> list[int]:
+    cores = sorted(os.sched_getaffinity(0))[-2:]
+    if len(cores) < 2:
+        sys.exit("the live benchmarks need two cores")
+    return cores
+
+
+@contextmanager
+def _bdevperf(
+    cores: list[int], feeders: list[int], depth: int, *flags: str
+) -> Iterator[tuple[subprocess.Popen[str], Path]]:
+    """With reactors on `cores`, of which the first owns the drive, and `depth` from each feeder.
+
+    Gives the process and its socket.
+    """
     create = {"method": "bdev_cachessd_create", "params": DRIVE}
     with tempfile.TemporaryDirectory(prefix="cachessd-bench-") as folder:
         Path(folder, "drive").write_text(
@@ -33,21 +51,66 @@ def _iops(cores: list[int], feeders: list[int], depth: int) -> float:
         command = [str(ROOT / "build/bin/bdevperf"), "--no-huge", "--no-pci", "-s", "512"]
         command += ["--disable-cpumask-locks", "--num-trace-entries", "0", "-r", f"{folder}/rpc"]
         command += ["-m", f"[{','.join(map(str, cores))}]", "--json", "drive", "-j", "jobs"]
-        command += ["-w", "randread", "-o", "4096", "-q", str(depth), "-t", "1"]
+        command += ["-w", "randread", "-o", "4096", "-q", str(depth), "-t", "1", *flags]
         environment = os.environ | {"RUNTIME_DIRECTORY": folder}
-        done = subprocess.run(
-            command, capture_output=True, text=True, cwd=folder, env=environment, timeout=300
-        )
-    total = re.search(r"^\s*Total\s*:\s+([\d.]+)", done.stdout, re.M)
-    if done.returncode != 0 or total is None:
-        sys.exit(f"bdevperf measured nothing:\n{done.stdout}{done.stderr}")
+        with subprocess.Popen(
+            command, stdout=PIPE, stderr=STDOUT, text=True, cwd=folder, env=environment
+        ) as process:
+            try:
+                yield process, Path(folder, "rpc")
+            finally:
+                process.terminate()
+
+
+def _iops(cores: list[int], feeders: list[int], depth: int) -> float:
+    with _bdevperf(cores, feeders, depth) as (process, _):
+        output, _ = process.communicate(timeout=300)
+    total = re.search(r"^\s*Total\s*:\s+([\d.]+)", output, re.M)
+    if process.returncode != 0 or total is None:
+        sys.exit(f"bdevperf measured nothing:\n{output}")
     return float(total[1])
 
 
+def _owner_ns(cores: list[int]) -> float:
+    """The time that SPDK counts the owner's thread as busy, for each read from the other core."""
+    with _bdevperf(cores, cores[1:], 128, "-z") as (process, rpc):
+        deadline = time.monotonic() + 60
+        while not _has_drive(rpc):
+            if process.poll() is not None or time.monotonic() > deadline:
+                process.kill()
+                sys.exit(f"bdevperf did not start:\n{process.communicate()[0]}")
+            time.sleep(0.05)
+        before = _owner_busy_ns(rpc)
+        call(rpc, "perform_tests")
+        reads: int = call(rpc, "bdev_cachessd_get_stats")["host"]["reads"]
+        return (_owner_busy_ns(rpc) - before) / reads
+
+
+def _has_drive(rpc: Path) -> bool:
+    try:
+        return call(rpc, "framework_wait_init") and bool(call(rpc, "bdev_get_bdevs"))
+    except OSError:
+        return False
+
+
+def _owner_busy_ns(rpc: Path) -> float:
+    stats = call(rpc, "thread_get_stats")
+    (ticks,) = (thread["busy"] for thread in stats["threads"] if thread["name"] == DRIVE["name"])
+    return float(1e9 * ticks / stats["tick_rate"])
+
+
+def owner_cost(rounds: int) -> Iterator[Row]:
+    cost_ns = median(_owner_ns(_two_cores()) for _ in range(rounds))
+    yield Row(
+        "the owner's time for a read from another reactor",
+        f"{cost_ns:.0f} ns, so at most {1e3 / cost_ns:.1f}M IOPS a drive",
+        target="< 100 ns",
+        met=cost_ns < 100,
+    )
+
+
 def hop(rounds: int) -> Iterator[Row]:
-    cores = sorted(os.sched_getaffinity(0))[-2:]
-    if len(cores) < 2:
-        sys.exit("the live benchmarks need two cores")
+    cores = _two_cores()
     iops = partial(_iops, cores)
     owner, other = cores
     local, remote, both, local_alone, remote_alone = in_turn(
@@ -68,4 +131,4 @@ def hop(rounds: int) -> Iterator[Row]:
     )
 
 
-CASES: dict[str, Callable[[int], Iterator[Row]]] = {"hop": hop}
+CASES: dict[str, Callable[[int], Iterator[Row]]] = {"hop-rates": hop, "hop-owner": owner_cost}

@@ -4,6 +4,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -13,7 +14,6 @@ from .rig import Rig, Run, serve
 
 MIB = 1 << 20
 FAST = ("--preset", "fast")
-STEADY = ("--set", "ftl.precondition=steady")
 
 
 def _null(rig: Rig, name: str = "null") -> str:
@@ -21,41 +21,70 @@ def _null(rig: Rig, name: str = "null") -> str:
     return name
 
 
-def _ram_iops(
-    workload: str, size_mib: int, *flags: str, baseline: bool, tcp: bool = False
-) -> float:
+@contextmanager
+def _filled(size_mib: int, *flags: str, baseline: bool, tcp: bool = False) -> Iterator[Rig]:
+    """The `ram` store, or else a malloc bdev, with every block written."""
     # DPDK's heap must hold the malloc bdev too.
     flags += ("--set", f"capacity={size_mib}MiB", "--spdk-memory", "2GiB")
     with serve(*FAST, *flags, tcp=tcp) as rig:
         if baseline:
             rig.export_malloc(size_mib * MIB)
         rig.fill(size_mib * MIB, tcp)
-        if baseline:
-            return rig.perf(workload, tcp=tcp).iops
-        rig.stats(reset=True)
-        run = rig.perf(workload, tcp=tcp)
-        assert workload == "randread" or rig.stats()["ftl"]["gc_moved"] > 0, "GC did not run"
-        return run.iops
+        yield rig
+
+
+def _reads_and_writes(
+    rounds: int, size_mib: int, workloads: tuple[str, str], size: int = 4096, tcp: bool = False
+) -> Iterator[tuple[str, float, float]]:
+    """Each workload's IOPS on `ram` and on malloc. A drive that was started serves both."""
+
+    def iops(baseline: bool) -> list[float]:
+        with _filled(size_mib, baseline=baseline, tcp=tcp) as rig:
+            return [rig.perf(workload, size=size, tcp=tcp).iops for workload in workloads]
+
+    ours, malloc = zip(*[(iops(False), iops(True)) for _ in range(rounds)], strict=True)
+    for i, name in enumerate(("read", "write")):
+        yield name, median(run[i] for run in ours), median(run[i] for run in malloc)
 
 
 def read_ram(rounds: int) -> Iterator[Row]:
-    ours, malloc = in_turn(
-        rounds,
-        lambda: _ram_iops("randread", 1024, baseline=False),
-        lambda: _ram_iops("randread", 1024, baseline=True),
-    )
-    yield ratio_row("vfio-user random read, `ram`, against malloc", ours, malloc, "IOPS", 1.0)
+    def iops(baseline: bool) -> float:
+        with _filled(1024, baseline=baseline) as rig:
+            return rig.perf("randread").iops
+
+    ours, malloc = in_turn(rounds, lambda: iops(False), lambda: iops(True))
+    yield ratio_row("vfio-user random read, `ram`, against malloc", ours, malloc, "IOPS", 1.75)
 
 
 def write_ram(rounds: int) -> Iterator[Row]:
-    ours, tight, malloc = in_turn(
-        rounds,
-        lambda: _ram_iops("randwrite", 1024, *STEADY, baseline=False),
-        lambda: _ram_iops("randwrite", 1024, *STEADY, "--set", "ftl.spare=10%", baseline=False),
-        lambda: _ram_iops("randwrite", 1024, baseline=True),
-    )
-    yield ratio_row("vfio-user random write, `ram`, GC, against malloc", ours, malloc, "IOPS", 0.8)
-    yield ratio_row("the same with 10% spare", tight, malloc, "IOPS", None)
+    amplification = {}
+
+    def iops(spare: str) -> float:
+        with _filled(1024, "--set", f"ftl.spare={spare}", baseline=False) as rig:
+            # GC is in its steady state once the drive has been written twice at random.
+            rig.perf("randwrite", "-t", "120", "--number-ios", str(2 * 1024 * MIB // 4096))
+            rig.stats(reset=True)
+            run = rig.perf("randwrite")
+            amplification[spare] = rig.stats()["ftl"]["waf"]
+        assert amplification[spare] > 1, "GC did not run"
+        return run.iops
+
+    def baseline() -> float:
+        with _filled(1024, baseline=True) as rig:
+            return rig.perf("randwrite").iops
+
+    loose, tight, malloc = in_turn(rounds, lambda: iops("50%"), lambda: iops("10%"), baseline)
+    for spare, ours, least in [("50%", loose, 1.4), ("10%", tight, 1.0)]:
+        case = f"vfio-user random write, `ram`, {spare} spare, WAF {amplification[spare]:.1f}"
+        yield ratio_row(f"{case}, against malloc", ours, malloc, "IOPS", least)
+
+
+def sequential(rounds: int) -> Iterator[Row]:
+    size = 128 * 1024
+    for name, ours, malloc in _reads_and_writes(rounds, 1024, ("read", "write"), size):
+        case = f"vfio-user 128 KiB sequential {name}, `ram`, against malloc"
+        rate = f"{ours * size / 1e9:.1f} GB/s, {ours / malloc:.2f}x"
+        yield Row(case, rate, f"{malloc * size / 1e9:.1f} GB/s", ">= 1.0x", ours >= malloc)
 
 
 def read_none(rounds: int) -> Iterator[Row]:
@@ -66,16 +95,12 @@ def read_none(rounds: int) -> Iterator[Row]:
             return rig.perf("randread").iops
 
     ours, null = in_turn(rounds, lambda: iops(False), lambda: iops(True))
-    yield ratio_row("vfio-user random read, `none`, against null", ours, null, "IOPS", 0.4)
+    yield ratio_row("vfio-user random read, `none`, against null", ours, null, "IOPS", 0.7)
 
 
-def read_tcp(rounds: int) -> Iterator[Row]:
-    ours, malloc = in_turn(
-        rounds,
-        lambda: _ram_iops("randread", 256, baseline=False, tcp=True),
-        lambda: _ram_iops("randread", 256, baseline=True, tcp=True),
-    )
-    yield ratio_row("TCP random read, `ram`, against malloc", ours, malloc, "IOPS", 0.9)
+def over_tcp(rounds: int) -> Iterator[Row]:
+    for name, ours, malloc in _reads_and_writes(rounds, 256, ("randread", "randwrite"), tcp=True):
+        yield ratio_row(f"TCP random {name}, `ram`, against malloc", ours, malloc, "IOPS", 1.2)
 
 
 def file_store(rounds: int) -> Iterator[Row]:
@@ -96,7 +121,7 @@ def file_store(rounds: int) -> Iterator[Row]:
                 rounds, *(partial(iops, path, workload, b) for b in (False, True))
             )
             case = f"vfio-user random {workload[4:]}, file on tmpfs, against uring"
-            yield ratio_row(case, ours, uring, "IOPS", 0.8)
+            yield ratio_row(case, ours, uring, "IOPS", 1.2)
 
 
 def latency(rounds: int) -> Iterator[Row]:
@@ -122,6 +147,8 @@ def latency(rounds: int) -> Iterator[Row]:
         "75 to 77 us, never early",
         least >= 75 and middle <= 77,
     )
+    p99, delay_p99 = (median(run.p99_us for run in runs) for runs in (ours, delay))
+    yield Row("its p99", f"{p99:.1f} us", f"{delay_p99:.1f} us", "no later", p99 <= delay_p99)
 
 
 def start_up(rounds: int) -> Iterator[Row]:
@@ -143,7 +170,8 @@ CASES: dict[str, Callable[[int], Iterator[Row]]] = {
     "live-read-ram": read_ram,
     "live-write-ram": write_ram,
     "live-read-none": read_none,
-    "live-read-tcp": read_tcp,
+    "live-sequential": sequential,
+    "live-tcp": over_tcp,
     "live-file": file_store,
     "live-latency": latency,
     "live-start": start_up,

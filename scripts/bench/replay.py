@@ -14,10 +14,10 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from .report import CACHESSD, Row
+from . import mqsim
+from .report import CACHESSD, SETTINGS, Row, in_turn, ratio_row
 
 REQUESTS = 1_000_000
-MQSIM_RATE = 128_000  # requests a CPU second on this work, at best; measured apart
 DRIVE = (
     "capacity=16GiB nand.channels=8 nand.chips=4 nand.dies=2 nand.planes=2 nand.page_size=8KiB "
     "buffer.size=256MiB"
@@ -84,19 +84,28 @@ def _median(rounds: int, trace: Path, settings: str, *flags: str) -> Run:
 def speed(rounds: int) -> Iterator[Row]:
     """The whole process is timed: starting, building the drive, parsing and the model."""
     with _trace(REQUESTS) as trace:
-        for name, settings, least in [("empty, as MQSim", EMPTY, 3.2e6), ("filled", "", None)]:
+        for name, settings in [("empty", EMPTY), ("filled", "")]:
             run = _median(3 * rounds, trace, settings)
             assert run.results["host"]["reads"] + run.results["host"]["writes"] == REQUESTS
-            rate = REQUESTS / run.cpu_s
             yield Row(
                 f"replay, {name}",
-                f"{rate / 1e6:.2f}M requests a CPU second, {rate / MQSIM_RATE:.1f}x, "
-                f"{REQUESTS / run.least_cpu_s / 1e6:.2f}M at best, "
-                f"{run.peak_kib / 1024:.0f} MiB",
-                "MQSim 0.128M at best, not in this run",
-                "" if least is None else f">= {least / 1e6}M",
-                None if least is None else rate >= least,
+                f"{REQUESTS / run.cpu_s / 1e6:.2f}M requests a CPU second, "
+                f"{REQUESTS / run.least_cpu_s / 1e6:.2f}M at best, {run.peak_kib / 1024:.0f} MiB",
             )
+
+
+def against_mqsim(rounds: int) -> Iterator[Row]:
+    case, folder = "replay, empty, against MQSim", SETTINGS.mqsim
+    if folder is None:
+        yield Row(case, "not run: give --mqsim")
+        return
+    with _trace(REQUESTS) as trace:
+        ours, theirs = in_turn(
+            rounds,
+            lambda: REQUESTS / _median(3, trace, EMPTY).cpu_s,
+            lambda: REQUESTS / mqsim.cpu_seconds(folder, trace, REQUESTS),
+        )
+    yield ratio_row(case, ours, theirs, "requests a CPU second", 65)
 
 
 def instructions(rounds: int) -> Iterator[Row]:
@@ -218,6 +227,7 @@ def trims(rounds: int) -> Iterator[Row]:
 
 CASES: dict[str, Callable[[int], Iterator[Row]]] = {
     "replay-speed": speed,
+    "replay-mqsim": against_mqsim,
     "replay-instructions": instructions,
     "replay-jobs": jobs,
     "replay-gc": steady_gc,

@@ -13,6 +13,17 @@ CACHESSD = ROOT / "build/bin/cachessd"
 
 
 @dataclass
+class Settings:
+    """What the command line says, other than the cases and their rounds."""
+
+    run_seconds: int = 3
+    mqsim: Path | None = None
+
+
+SETTINGS = Settings()
+
+
+@dataclass
 class Row:
     case: str
     measured: str

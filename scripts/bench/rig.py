@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .report import CACHESSD, ROOT
+from .report import CACHESSD, ROOT, SETTINGS
 
 NQN = "nqn.2026-12.io.cachessd:ssd0"
 
@@ -24,7 +24,19 @@ class Run:
     iops: float
     mean_us: float
     min_us: float
-    median_us: float  # 0 unless it was asked for
+    median_us: float  # these two are 0 unless they were asked for
+    p99_us: float
+
+
+def call(path: Path, method: str, **params: Any) -> Any:
+    request = {"jsonrpc": "2.0", "id": 1, "method": method}
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(path))
+        connection.sendall(json.dumps(request | ({"params": params} if params else {})).encode())
+        reply = json.loads(connection.makefile().readline())
+    if "error" in reply:
+        sys.exit(f"{method} failed: {reply['error']['message']}")
+    return reply["result"]
 
 
 class Rig:
@@ -34,16 +46,7 @@ class Rig:
         self.process, self.folder, self.port = process, folder, port
 
     def call(self, method: str, **params: Any) -> Any:
-        request = {"jsonrpc": "2.0", "id": 1, "method": method}
-        with socket.socket(socket.AF_UNIX) as connection:
-            connection.connect(str(self.folder / "rpc"))
-            connection.sendall(
-                json.dumps(request | ({"params": params} if params else {})).encode()
-            )
-            reply = json.loads(connection.makefile().readline())
-        if "error" in reply:
-            sys.exit(f"{method} failed: {reply['error']['message']}")
-        return reply["result"]
+        return call(self.folder / "rpc", method, **params)
 
     def stats(self, reset: bool = False) -> Any:
         return self.call("bdev_cachessd_get_stats", reset=reset)
@@ -81,7 +84,7 @@ class Rig:
         return fio_jobs(done.stdout)
 
     def perf(self, workload: str, *flags: str, tcp: bool = False, size: int = 4096) -> Run:
-        """Depth 128 for 3 s, unless `flags` say otherwise."""
+        """Depth 128 for --run-seconds, unless `flags` say otherwise."""
         spdk = Path((ROOT / "build/spdk-dir").read_text().strip())
         place = (
             f"trtype:TCP adrfam:IPv4 traddr:127.0.0.1 trsvcid:{self.port}"
@@ -90,17 +93,17 @@ class Rig:
         )
         command = [str(spdk / "build/bin/spdk_nvme_perf"), "--no-huge", "-s", "512"]
         command += ["-c", f"[{min(os.sched_getaffinity(0))}]", "-r", f"{place} subnqn:{NQN}"]
-        command += ["-o", str(size), "-w", workload, "-q", "128", "-t", "3", *flags]
+        command += ["-o", str(size), "-w", workload, "-q", "128"]
+        command += ["-t", str(SETTINGS.run_seconds), *flags]
         environment = os.environ | {"RUNTIME_DIRECTORY": str(self.folder)}
         done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)
         # It exits with 0 when it cannot connect, so only its output counts.
         total = re.search(r"^Total\s*:" + r"\s+([\d.]+)" * 4, done.stdout, re.M)
         if total is None or float(total[1]) == 0:
             sys.exit(f"spdk_nvme_perf measured nothing:\n{done.stdout}{done.stderr}")
-        median = re.search(r"50\.0+% :\s*([\d.]+)us", done.stdout)
-        return Run(
-            float(total[1]), float(total[3]), float(total[4]), float(median[1] if median else 0)
-        )
+        found = (re.search(rf"{share}\.0+% :\s*([\d.]+)us", done.stdout) for share in (50, 99))
+        median, p99 = (float(each[1]) if each else 0 for each in found)
+        return Run(float(total[1]), float(total[3]), float(total[4]), median, p99)
 
     def fill(self, size_bytes: int, tcp: bool = False) -> None:
         """Write every block once."""

@@ -28,6 +28,7 @@ FULL_NS = 20 * 10**9  # by when any buffer here has been filled
 HEADER = "time_ns,op,offset,length\n"
 # Empty, so that GC, whose cost depends on the drive's state, stays out of it.
 DRIVE = ["--preset", "sha2023", "--set", "capacity=16GiB", "--set", "ftl.precondition=none"]
+RATE = "requests a CPU second"
 VS_BATCH = ["vs-batch", "vs-batch-plus"]
 
 Request = tuple[str, int, int]  # R or W, the first unit, and how many
@@ -181,19 +182,21 @@ def _replay_rates(rounds: int, schemes: list[str], read_share: float) -> dict[st
 
 def replay_speed(rounds: int) -> Iterator[Row]:
     schemes = scheme_settings(online=True)
-    prefetching = [name for name in schemes if "prefetch.policy" in schemes[name]]
-    unit = "requests a CPU second"
-
-    rates = _replay_rates(rounds, [name for name in schemes if name not in prefetching], 0.3)
+    names = [name for name in schemes if "prefetch.policy" not in schemes[name]]
+    rates = _replay_rates(rounds, names, 0.3)
     base, graphs = rates.pop("lru"), {name: rates.pop(name) for name in VS_BATCH}
-    yield _speed_row("replay, buffer schemes against `lru`, 30% reads", rates, base, unit, 0.5)
-    yield _speed_row("the same, VS-Batch", graphs, base, unit, 0.25)
+    yield _speed_row("replay, buffer schemes against `lru`, 30% reads", rates, base, RATE, 0.5)
+    yield _speed_row("the same, VS-Batch", graphs, base, RATE, 0.25)
 
-    prefetching.remove("auto")  # which has a case of its own
-    rates = _replay_rates(rounds, ["baseline", "baseline-rb", *prefetching], 0.7)
+
+def replay_prefetchers(rounds: int) -> Iterator[Row]:
+    schemes = scheme_settings(online=True)
+    names = [name for name in schemes if "prefetch.policy" in schemes[name]]
+    names.remove("auto")  # which has a case of its own
+    rates = _replay_rates(rounds, ["baseline", "baseline-rb", *names], 0.7)
     base, miner = rates.pop("baseline"), {"c-miner": rates.pop("c-miner")}
-    yield _speed_row("replay, prefetchers against `baseline`, 70% reads", rates, base, unit, 0.4)
-    yield _speed_row("the same, C-Miner", miner, base, unit, 0.1)
+    yield _speed_row("replay, prefetchers against `baseline`, 70% reads", rates, base, RATE, 0.5)
+    yield _speed_row("the same, C-Miner", miner, base, RATE, 0.25)
 
 
 def _lateness_row(case: str, runs: dict[str, list[Any]], baseline: str) -> Row:
@@ -284,6 +287,7 @@ def auto_live(rounds: int) -> Iterator[Row]:
 CASES: dict[str, Callable[[int], Iterator[Row]]] = {
     "schemes-growth": growth,
     "schemes-speed": replay_speed,
+    "schemes-replay-prefetchers": replay_prefetchers,
     "schemes-rebuilds": live_rebuilds,
     "schemes-prefetch": live_prefetch,
     "auto-replay": auto_replay,
