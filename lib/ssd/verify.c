@@ -76,7 +76,7 @@ pick_drive(uint32_t seed, const char *gc, struct cachessd_error *settings)
 		{"buffer.memory", "pool pool evictor"},
 		{"buffer.write_access", "auto auto 20us"},
 	};
-	/* Half of the drives get these too. */
+	/* A fifth of the drives get these too. */
 	static const char *const gc_choices[][2] = {
 		{"ftl.gc_unit", "block superblock"},
 		{"ftl.gc_mode", "preemptive blocking paced"},
@@ -92,7 +92,7 @@ pick_drive(uint32_t seed, const char *gc, struct cachessd_error *settings)
 	for (size_t i = 0; i < COUNT_OF(choices); i++) {
 		pick(&random, settings, choices[i][0], choices[i][1]);
 	}
-	if (random_below(&random, 2) == 0) {
+	if (random_below(&random, 5) == 0) {
 		for (size_t i = 0; i < COUNT_OF(gc_choices); i++) {
 			pick(&random, settings, gc_choices[i][0], gc_choices[i][1]);
 		}

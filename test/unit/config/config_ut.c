@@ -88,7 +88,8 @@ the_higher_layer_wins_in_any_order(void)
 		 0);
 	UT_EQUAL(cachessd_config_use_preset(config, "xu2018", &error), 0);
 	text = resolved(config);
-	UT_CONTAINS(text.chars, " nand.read=1us nand.program=200us nand.erase=2ms ");
+	UT_CONTAINS(text.chars, " nand.read=1us nand.program=200us ");
+	UT_CONTAINS(text.chars, " nand.erase=2ms ");
 	UT_CONTAINS(text.chars,
 		    " buffer.replace=lru buffer.admit=procache prefetch.policy=readahead ");
 	UT_CONTAINS(text.chars, " fixed.share=1");
@@ -132,6 +133,9 @@ an_option_without_effect_gives_a_notice(void)
 {
 	EXPECT("notice=fixed.share has no effect: its policy is not in use", "fixed.share=5%%");
 	EXPECT("notice=buffer.replace has no effect", "buffer.size=0 buffer.replace=fifo");
+	EXPECT("notice=ftl.gc_early has no effect", "ftl.gc_early=4%% ftl.gc_threshold=5%%");
+	EXPECT("notice=ftl.idle_time has no effect", "ftl.idle_time=1ms");
+	EXPECT("notice=nand.slc_read has no effect: slc.size is 0", "nand.slc_read=1us");
 	CU_ASSERT_PTR_NULL(
 		strstr(resolved(drive_config("preset=xu2018 buffer.size=0")).chars, "notice"));
 }

@@ -152,7 +152,7 @@ any_drive_can_be_saved_at_any_time(void)
 	struct cachessd_config *config = drive_config("seed=1");
 	struct cachessd_error settings, error;
 
-	for (uint32_t seed = 0; seed < 60; seed++) {
+	for (uint32_t seed = 0; seed < 150; seed++) {
 		struct cachessd_device *device, *next;
 		struct image image, again;
 
