@@ -216,6 +216,9 @@ struct buffer {
 	/* The namespace that a unit is in, for its write to flash. NULL if there are none. */
 	uint32_t (*namespace_of)(const struct buffer *buffer, uint32_t unit);
 
+	/* Optional: a command has one thing less to wait for, but is not done. */
+	void (*on_progress)(struct command *command);
+
 	/* Optional: such a wait has ended, and has held the command up until now. */
 	void (*on_waited)(void *arg, const struct command *command, enum buffer_wait what);
 	void *on_waited_arg;
@@ -253,6 +256,19 @@ void buffer_free_policy(struct policy *policy);
 void buffer_install(struct buffer *buffer, struct policy *policies[CACHESSD_POLICY_KINDS]);
 
 void buffer_submit(struct buffer *buffer, struct command *command);
+
+/* Whether a write has been taken as far as its `units_to_come` let it. */
+static inline bool
+buffer_awaits_data(struct command *command)
+{
+	const struct cachessd_request *request = request_of(command);
+
+	return command->begun &&
+	       command->next_unit + command->units_to_come == request->first_unit + request->units;
+}
+
+/* More of such a write has come. */
+void buffer_resume_write(struct buffer *buffer, struct command *command);
 
 /* Carry on with whatever the last input or event made possible. Call nand_dispatch() next. */
 void buffer_settle(struct buffer *buffer);

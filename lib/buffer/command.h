@@ -26,7 +26,11 @@ struct command {
 	};
 	uint64_t charged_ns;
 	uint32_t account;  /* with the explainer, if there is one */
-	uint32_t buffered; /* units that a write has put in the buffer */
+	union {
+		uint32_t buffered; /* units that a write has put in the buffer */
+		uint32_t sent;	   /* units of a read that have had their turn on the link */
+	};
+	uint32_t units_to_come; /* the last of a write's, which have yet to cross the link */
 	bool begun;
 	uint8_t row; /* its stream's, in the controller's table */
 };

@@ -89,9 +89,17 @@ explainer_admitted(struct explainer *explainer, struct command *command, uint64_
 }
 
 void
+explainer_received(struct explainer *explainer, const struct command *command)
+{
+	book_until_now(explainer, account_of(explainer, command), CACHESSD_PART_LINK);
+}
+
+void
 explainer_unblocked(struct explainer *explainer, const struct command *command)
 {
-	book_until_now(explainer, account_of(explainer, command), CACHESSD_PART_POLICY);
+	if (command->units_to_come == 0) {
+		book_until_now(explainer, account_of(explainer, command), CACHESSD_PART_POLICY);
+	}
 }
 
 static void
@@ -99,6 +107,9 @@ on_waited(void *arg, const struct command *command, enum buffer_wait what)
 {
 	struct explainer *explainer = arg;
 
+	if (command->units_to_come > 0) {
+		return;
+	}
 	if (what == BUFFER_WAIT_TRIM) {
 		book_until_now(explainer, account_of(explainer, command), CACHESSD_PART_TRIM);
 	} else {

@@ -29,9 +29,12 @@ void explainer_destroy(struct explainer *explainer);
 
 /* The stages of a command, in order. */
 
-/* It will be ready for the buffer after these three times. */
+/* It will be ready for the buffer after these three times, or at least its first piece will. */
 void explainer_admitted(struct explainer *explainer, struct command *command, uint64_t turn_ns,
 			uint64_t firmware_ns, uint64_t link_ns);
+
+/* Only for a write of several pieces: the last is here. Until now, no other wait counts. */
+void explainer_received(struct explainer *explainer, const struct command *command);
 
 /* Only if a policy's compute time has held it up. */
 void explainer_unblocked(struct explainer *explainer, const struct command *command);

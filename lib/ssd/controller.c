@@ -7,6 +7,7 @@
  */
 
 #include "ssd/device.h"
+#include "ssd/link.h"
 
 static inline struct command *
 command_in(struct event *event)
@@ -29,21 +30,6 @@ after(struct cachessd_device *device, struct command *command, uint64_t delay_ns
 	} else {
 		schedule(device, command, delay_ns, next);
 	}
-}
-
-/* Book the link from `delay_ns` on, and return how long from now the transfer ends. */
-static inline uint64_t
-book_link(struct cachessd_device *device, const struct cachessd_request *request, uint64_t delay_ns)
-{
-	uint64_t bandwidth = device->settings.host_bandwidth, now_ns = device->events.now_ns;
-	uint64_t *free_ns = &device->link_free_ns[request->op];
-
-	if (bandwidth == 0) {
-		return delay_ns;
-	}
-	*free_ns = MAX(*free_ns, now_ns + delay_ns) +
-		   (uint64_t)DIV_ROUND_UP((unsigned __int128)request->length * NS_PER_S, bandwidth);
-	return *free_ns - now_ns;
 }
 
 /* How long from now the next write may start. */
@@ -106,8 +92,7 @@ send_to_host(struct event *event)
 {
 	struct command *command = command_in(event);
 
-	after(command->device, command, book_link(command->device, request_of(command), 0),
-	      complete);
+	after(command->device, command, link_send_rest(command), complete);
 }
 
 void
@@ -172,6 +157,28 @@ start(struct event *event)
 	STAILQ_INSERT_TAIL(&device->blocked, command, link);
 }
 
+/* A long write goes on into the buffer while the rest of it crosses the link. */
+static void
+receive_piece(struct event *event)
+{
+	struct command *command = command_in(event);
+	struct cachessd_device *device = command->device;
+	bool first = command->units_to_come == request_of(command)->units;
+	bool caught_up = buffer_awaits_data(command);
+
+	command->units_to_come = link_units_after_piece(command);
+	if (command->units_to_come > 0) {
+		schedule(device, command, link_piece_time(command), receive_piece);
+	} else if (device->explainer != NULL) {
+		explainer_received(device->explainer, command);
+	}
+	if (first) {
+		start(event);
+	} else if (caught_up) {
+		buffer_resume_write(&device->buffer, command);
+	}
+}
+
 static ALWAYS_INLINE void
 settle(struct cachessd_device *device)
 {
@@ -192,39 +199,62 @@ start_at_once(struct command *command)
 	controller_settle(command->device);
 }
 
-static ALWAYS_INLINE void
-admit(struct cachessd_device *device, struct command *command, bool explained)
+static inline uint64_t
+firmware_time(const struct cachessd_device *device, struct command *command)
 {
-	const struct cachessd_request *request = request_of(command);
-	const uint64_t now_ns = device->events.now_ns, busy_since_ns = device->busy_since_ns;
-	const uint64_t firmware_ns = request->op == CACHESSD_OP_READ ? device->settings.read_ns
-								     : device->settings.write_ns;
-	uint64_t delay_ns = firmware_ns, turn_ns = 0;
+	return request_of(command)->op == CACHESSD_OP_READ ? device->settings.read_ns
+							   : device->settings.write_ns;
+}
 
-	if (request->op == CACHESSD_OP_WRITE) {
-		turn_ns = book_write_turn(device);
-		delay_ns = book_link(device, request, turn_ns + firmware_ns);
-	}
+/* Count the command as inside, and run `next` after `delay_ns`. */
+static ALWAYS_INLINE void
+let_in(struct cachessd_device *device, struct command *command, uint64_t delay_ns, event_fn next)
+{
+	const uint64_t now_ns = device->events.now_ns, busy_since_ns = device->busy_since_ns;
+
 	if (unlikely(!device->stats.begun)) {
 		device->stats.begun = true;
 		device->stats.first_ns = now_ns;
 	}
 	device->busy_since_ns = unpredictable(device->inside++ == 0) ? now_ns : busy_since_ns;
-	if (explained) {
-		explainer_admitted(device->explainer, command, turn_ns, firmware_ns,
-				   delay_ns - turn_ns - firmware_ns);
-	}
 	if (likely(delay_ns > 0)) {
-		event_schedule(&device->events, &command->event, delay_ns, start);
+		event_schedule(&device->events, &command->event, delay_ns, next);
 	} else {
 		start_at_once(command);
 	}
 }
 
+/* With every stage that a drive may have. A plain one has only firmware time, and skips this. */
 static NOINLINE void
-admit_explained(struct cachessd_device *device, struct command *command)
+admit(struct cachessd_device *device, struct command *command)
 {
-	admit(device, command, true);
+	const uint64_t firmware_ns = firmware_time(device, command);
+	uint64_t delay_ns = firmware_ns, turn_ns = 0;
+
+	if (request_of(command)->op == CACHESSD_OP_WRITE) {
+		turn_ns = book_write_turn(device);
+		delay_ns = link_receive(command, turn_ns + firmware_ns);
+	}
+	if (device->explainer != NULL) {
+		explainer_admitted(device->explainer, command, turn_ns, firmware_ns,
+				   delay_ns - turn_ns - firmware_ns);
+	}
+	command->begun = false;
+	let_in(device, command, delay_ns, command->units_to_come > 0 ? receive_piece : start);
+}
+
+void
+controller_take_settings(struct cachessd_device *device)
+{
+	const struct settings *settings = &device->settings;
+
+	/* Neither is ever undone, since turns may be booked far ahead. */
+	if (settings->host_bandwidth != 0) {
+		device->buffer.on_progress = link_send_ready;
+	}
+	if (settings->host_bandwidth != 0 || settings->write_interval_ns != 0) {
+		device->plain_depth = 0;
+	}
 }
 
 static inline bool
@@ -271,7 +301,7 @@ run_until(struct cachessd_device *device, uint64_t now_ns, bool waiting, bool ex
 		/* A waiting request enters after the events of its time, as a new one would. */
 		if (unlikely(device->arbiter.waiting > 0) && has_place(device) &&
 		    events->next_ns > events->now_ns) {
-			admit(device, arbiter_take(device), explained);
+			admit(device, arbiter_take(device));
 		} else if (events->next_ns > now_ns) {
 			break;
 		} else if (explained) {
@@ -357,14 +387,15 @@ cachessd_device_submit(struct cachessd_device *device, struct cachessd_request *
 				 request->first_unit;
 	}
 	command->next_unit = request->first_unit;
+	command->units_to_come = 0;
 	command->row = 0;
 	if (unlikely(request->stream != device->streams.sole)) {
 		streams_arrive(device, command);
 	}
-	if (likely(device->inside < device->unexplained_depth)) {
-		admit(device, command, false);
+	if (likely(device->inside < device->plain_depth)) {
+		let_in(device, command, firmware_time(device, command), start);
 	} else if (has_place(device)) {
-		admit_explained(device, command);
+		admit(device, command);
 	} else {
 		arbiter_add(device, command);
 	}
@@ -373,7 +404,8 @@ cachessd_device_submit(struct cachessd_device *device, struct cachessd_request *
 static void
 cancel_if_command(struct event *event, void *timed)
 {
-	if (event->run == start || event->run == send_to_host || event->run == complete) {
+	if (event->run == start || event->run == receive_piece || event->run == send_to_host ||
+	    event->run == complete) {
 		command_cancel(command_in(event), timed);
 	}
 }
@@ -385,6 +417,12 @@ cancel_timed(struct event_queue *events, struct command_queue *cancelled)
 	struct command_queue timed = STAILQ_HEAD_INITIALIZER(timed);
 	struct command *command;
 
+	/* A write that is still arriving has an event, even if it was found elsewhere. */
+	STAILQ_FOREACH (command, cancelled, link) {
+		if (command->units_to_come > 0) {
+			event_cancel(events, &command->event);
+		}
+	}
 	event_each(events, cancel_if_command, &timed);
 	STAILQ_FOREACH (command, &timed, link) {
 		event_cancel(events, &command->event);
@@ -399,11 +437,11 @@ controller_power_cut(struct cachessd_device *device)
 	struct command *command;
 
 	buffer_power_cut(&device->buffer, &cancelled);
-	cancel_timed(&device->events, &cancelled);
 	if (!STAILQ_EMPTY(&device->blocked)) {
 		event_cancel(&device->events, &device->unblock);
 	}
 	command_cancel_all(&device->blocked, &cancelled);
+	cancel_timed(&device->events, &cancelled);
 	arbiter_cancel_all(device, &cancelled);
 	streams_power_cut(&device->streams, device->events.now_ns);
 	STAILQ_FOREACH (command, &cancelled, link) {

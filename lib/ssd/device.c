@@ -71,6 +71,7 @@ take_config(struct cachessd_device *device, struct cachessd_config *config,
 	}
 	device->config = config;
 	device->settings = *settings_of(config);
+	controller_take_settings(device);
 	buffer_install(&device->buffer, policies);
 	if (policies[CACHESSD_POLICY_GC] != NULL) {
 		device->ftl->ops->use_gc_policy(device->ftl,
@@ -103,7 +104,7 @@ build(struct cachessd_device *device, const struct settings *resolved)
 		.volatile_buffer = settings->buffer.is_volatile,
 	};
 	device->amends_requests = settings->check;
-	device->unexplained_depth = settings->queue_depth;
+	device->plain_depth = settings->queue_depth;
 	namespaces_init(device);
 	streams_init(&device->streams);
 	STAILQ_INIT(&device->arbiter.in_order);

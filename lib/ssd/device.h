@@ -22,7 +22,9 @@ struct cachessd_device {
 	bool amends_requests;  /* as they finish: for namespaces, streams, check=on or explaining */
 
 	struct explainer *explainer; /* or NULL */
-	uint32_t unexplained_depth;  /* 0 with one, and else the queue depth: one test for both */
+
+	/* The queue depth; or 0 if a command needs more than firmware time. One test for both. */
+	uint32_t plain_depth;
 
 	uint32_t inside;
 	uint64_t busy_since_ns; /* past.busy_ns is counted up to here; idle, when work last ended */
@@ -67,6 +69,9 @@ int device_make(const struct cachessd_config *config, device_fill_fn fill, void 
 		struct cachessd_device **made, struct cachessd_error *error);
 
 /* controller.c */
+
+/* The settings are new or have changed. */
+void controller_take_settings(struct cachessd_device *device);
 
 /* The buffer is through with a command, which is done after `delay_ns`. */
 void controller_buffer_done(struct command *command, uint64_t delay_ns);

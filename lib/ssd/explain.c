@@ -23,7 +23,7 @@ cachessd_device_explain(struct cachessd_device *device, cachessd_explained_fn ex
 	device->explainer->explained = explained;
 	device->explainer->explained_arg = arg;
 	device->amends_requests = true;
-	device->unexplained_depth = 0;
+	device->plain_depth = 0;
 	device->buffer.done = controller_buffer_done_explained;
 	return 0;
 }

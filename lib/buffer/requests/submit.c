@@ -42,6 +42,7 @@ proceed(struct buffer *buffer, struct command *command, bool reading)
 	uint32_t unit = command->next_unit, end = request->first_unit + request->units;
 	uint64_t charged_ns = buffer->charged_ns;
 
+	end -= reading ? 0 : command->units_to_come;
 	if (!command->begun) {
 		if (!reading &&
 		    unlikely(request->op != CACHESSD_OP_WRITE ||
@@ -63,7 +64,7 @@ proceed(struct buffer *buffer, struct command *command, bool reading)
 	for (; unit < end && can_go_on(buffer, reading); unit++) {
 		(reading ? read_unit : write_part)(buffer, command, unit);
 	}
-	if (unlikely(buffer->predicting) && unit == end) {
+	if (unlikely(buffer->predicting) && unit == end && command->units_to_come == 0) {
 		const struct policy *prefetcher = buffer->policies[CACHESSD_POLICY_PREFETCH];
 
 		WITH_HOOK(buffer, MAY_EVICT | MAY_PREFETCH,
@@ -78,10 +79,10 @@ proceed(struct buffer *buffer, struct command *command, bool reading)
 static ALWAYS_INLINE void
 issued(struct buffer *buffer, struct command *command, bool reading)
 {
-	if (reading || likely(request_of(command)->op == CACHESSD_OP_WRITE)) {
-		command_release(buffer, command);
-	} else {
+	if (!reading && unlikely(request_of(command)->op != CACHESSD_OP_WRITE)) {
 		trim_begin(buffer, command);
+	} else if (reading || likely(command->units_to_come == 0)) {
+		command_release(buffer, command);
 	}
 }
 
@@ -126,6 +127,12 @@ buffer_submit(struct buffer *buffer, struct command *command)
 	} else {
 		flush(buffer, command);
 	}
+}
+
+void
+buffer_resume_write(struct buffer *buffer, struct command *command)
+{
+	transfer(buffer, command, false);
 }
 
 static NOINLINE void

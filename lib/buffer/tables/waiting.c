@@ -28,6 +28,9 @@ command_release(struct buffer *buffer, struct command *command)
 	uint64_t delay_ns;
 
 	if (--command->pending > 0) {
+		if (unlikely(buffer->on_progress != NULL)) {
+			buffer->on_progress(command);
+		}
 		return;
 	}
 	delay_ns = command->charged_ns;

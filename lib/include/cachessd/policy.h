@@ -200,7 +200,7 @@ struct cachessd_policy {
 	/* The memory that firmware would need for this policy now. Keep it cheap. */
 	uint64_t (*metadata_bytes)(const void *self);
 
-	/* Any request, before its first unit is looked up. */
+	/* Any request, before its first unit is looked up. Others may come between its units. */
 	void (*request)(void *self, const struct cachessd_request *request);
 
 	void (*timer)(void *self);

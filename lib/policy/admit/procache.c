@@ -49,6 +49,12 @@ struct adaptation {
 	uint64_t evictions; /* the buffer's total when it began */
 };
 
+/* On the write at hand. */
+struct verdict {
+	bool judged;
+	bool enters;
+};
+
 struct procache {
 	double set_p;
 	uint64_t set_cutoff_bytes; /* 0 for none */
@@ -61,8 +67,7 @@ struct procache {
 	enum variant variant;
 	double p; /* in force */
 	uint64_t cutoff_bytes;
-	bool judged; /* the write at hand has its verdict */
-	bool enters;
+	struct verdict verdicts[2];
 
 	uint64_t requests;
 	uint64_t writes;
@@ -243,6 +248,13 @@ judge(struct procache *pc, const struct cachessd_access *access, bool resident)
 	return enters;
 }
 
+/* A Write Zeroes may come between the pieces of a long write, but another write cannot. */
+static struct verdict *
+verdict_on(struct procache *pc, const struct cachessd_request *request)
+{
+	return &pc->verdicts[request->op == CACHESSD_OP_WRITE_ZEROES];
+}
+
 static void
 procache_request(void *self, const struct cachessd_request *request)
 {
@@ -250,7 +262,7 @@ procache_request(void *self, const struct cachessd_request *request)
 
 	/* A Write Zeroes that covers part of a unit has to write it, and is then a write here. */
 	if (request->op == CACHESSD_OP_WRITE || request->op == CACHESSD_OP_WRITE_ZEROES) {
-		pc->judged = false;
+		verdict_on(pc, request)->judged = false;
 	}
 	pc->requests += request->op == CACHESSD_OP_READ;
 }
@@ -259,13 +271,14 @@ static bool
 procache_admit(void *self, const struct cachessd_access *access, bool resident)
 {
 	struct procache *pc = self;
+	struct verdict *verdict = verdict_on(pc, access->request);
 	bool enters;
 
-	if (!pc->judged) {
-		pc->enters = judge(pc, access, resident);
-		pc->judged = true;
+	if (!verdict->judged) {
+		verdict->enters = judge(pc, access, resident);
+		verdict->judged = true;
 	}
-	enters = pc->enters || (resident && pc->partial == PARTIAL_UPDATE);
+	enters = verdict->enters || (resident && pc->partial == PARTIAL_UPDATE);
 	pc->adaptation.hit_units += enters && resident;
 	return enters;
 }

@@ -101,6 +101,22 @@ the_controllers_stages(void)
 }
 
 static void
+the_link_counts_only_where_it_does_not_overlap(void)
+{
+	/* Of four units, two leave while the other two cross their channels. */
+	open_drive("host.bandwidth=1000MB/s");
+	EXPECT(send_bytes(CACHESSD_OP_READ, 0, 4 * DRIVE_UNIT), PART(FLASH) = READ,
+	       PART(CHANNEL) = 2 * TRANSFER, PART(LINK) = 2 * 4096);
+	drive_close(g_device);
+
+	/* The ninth unit comes as a second piece, and waits for two programs on its die. */
+	open_drive("host.bandwidth=1000MB/s nand.bus=0");
+	EXPECT(send_bytes(CACHESSD_OP_WRITE, 0, 9 * DRIVE_UNIT), PART(LINK) = 9 * 4096,
+	       PART(DIE) = 2 * PROGRAM - 4096, PART(FLASH) = PROGRAM);
+	drive_close(g_device);
+}
+
+static void
 a_die_and_a_channel_are_shared(void)
 {
 	struct io *same_die, *same_channel;
@@ -377,7 +393,8 @@ the_summary_has_the_mean_and_the_slowest(void)
 	drive_close(g_device);
 }
 
-UT_MAIN(UT_TEST(the_controllers_stages), UT_TEST(a_die_and_a_channel_are_shared),
+UT_MAIN(UT_TEST(the_controllers_stages), UT_TEST(the_link_counts_only_where_it_does_not_overlap),
+	UT_TEST(a_die_and_a_channel_are_shared),
 	UT_TEST(planes_work_together_and_take_turns_on_the_channel),
 	UT_TEST(a_partial_write_reads_first), UT_TEST(a_suspended_program_waits_for_the_read),
 	UT_TEST(a_late_prefetch_counts_from_the_reads_arrival),

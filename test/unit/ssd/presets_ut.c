@@ -81,6 +81,21 @@ the_970pro_is_within_a_tenth_of_its_ratings(void)
 	cachessd_device_destroy(device);
 }
 
+/* The iocost benchmarks measured these two on a real one. */
+static void
+and_of_a_real_one_for_a_lone_long_request(void)
+{
+	struct cachessd_device *device = drive_open("preset=970pro");
+	double read_mb = 1e3 * ratio(128 * MiB, drive_io(device, CACHESSD_OP_READ, 0, 128 * MiB));
+	double write_mb = 1e3 * ratio(128 * MiB, drive_io(device, CACHESSD_OP_WRITE, 0, 128 * MiB));
+
+	printf("970pro: a lone request reads %.0f MB/s, and writes %.0f\n", read_mb, write_mb);
+	UT_NEAR(read_mb, 3468, 347);
+	UT_NEAR(write_mb, 2219, 222);
+	cachessd_device_destroy(device);
+}
+
 UT_MAIN(UT_TEST(femu_has_its_own_times_and_no_others),
 	UT_TEST(the_write_interval_spaces_writes_and_not_reads),
-	UT_TEST(the_970pro_is_within_a_tenth_of_its_ratings))
+	UT_TEST(the_970pro_is_within_a_tenth_of_its_ratings),
+	UT_TEST(and_of_a_real_one_for_a_lone_long_request))
