@@ -25,7 +25,7 @@ struct command {
 		uint64_t trim_ns;  /* a trim: how much of charged_ns is for dropping units */
 	};
 	uint64_t charged_ns;
-	uint32_t account;  /* with the explainer, if there is one */
+	uint32_t account; /* with the explainer, if there is one */
 	union {
 		uint32_t buffered; /* units that a write has put in the buffer */
 		uint32_t sent;	   /* units of a read that have had their turn on the link */

@@ -74,6 +74,7 @@ open_note(struct history *history, struct nand_op *op, bool listed)
 	note->listed = listed;
 	note->step.asked_ns = now_of(history);
 	note->step.queued_ns = note->step.start_ns = EVENT_NEVER;
+	note->step.ahead_end_ns = 0;
 	note->step.cause = history->cause;
 	return note;
 }
@@ -235,6 +236,31 @@ on_suspending(struct nand_watcher *watcher, const struct nand_die *die)
 	history_catch_up(history_of(watcher), die);
 }
 
+/* The die's own stretches go on, with the operation that is running. */
+static void
+on_working_ahead(struct nand_watcher *watcher, const struct nand_die *die, uint64_t until_ns)
+{
+	struct history *history = history_of(watcher);
+	const struct stretch stretch = {
+		.start_ns = now_of(history),
+		.end_ns = until_ns,
+		.activity = die->ahead->kind == NAND_READ ? ACTIVITY_SENSE : ACTIVITY_LOAD,
+		.purpose = die->ahead->purpose,
+	};
+
+	for (const struct nand_op *op = die->ahead; op != NULL; op = op->partner) {
+		struct note *note = find_note(history, op);
+
+		if (note != NULL) {
+			note->step.ahead_ns = stretch.start_ns;
+			note->step.ahead_end_ns = until_ns;
+		}
+	}
+	if (history->on_ahead != NULL && until_ns > stretch.start_ns) {
+		history->on_ahead(history->on_stretch_arg, die, &stretch);
+	}
+}
+
 struct die_clock
 history_clock(const struct history *history, uint32_t die, uint64_t time_ns)
 {
@@ -273,13 +299,13 @@ history_clock(const struct history *history, uint32_t die, uint64_t time_ns)
 static void
 adopt(struct history *history, struct nand_die *die)
 {
+	struct nand_op *const begun[] = {die->running, die->suspended, die->ahead};
 	struct nand_op *op;
 
-	for (op = die->running; op != NULL; op = op->partner) {
-		on_queued(&history->watcher, op);
-	}
-	for (op = die->suspended; op != NULL; op = op->partner) {
-		on_queued(&history->watcher, op);
+	for (size_t i = 0; i < COUNT_OF(begun); i++) {
+		for (op = begun[i]; op != NULL; op = op->partner) {
+			on_queued(&history->watcher, op);
+		}
 	}
 	for (int priority = 0; priority < NAND_PRIORITIES; priority++) {
 		TAILQ_FOREACH (op, &die->queues[priority], link) {
@@ -292,7 +318,8 @@ int
 history_init(struct history *history, struct nand *nand, struct cachessd_error *failure)
 {
 	*history = (struct history){
-		.watcher = {on_stalled, on_queued, on_suspending, on_ended, on_joined, on_carried},
+		.watcher = {on_stalled, on_queued, on_suspending, on_ended, on_joined, on_carried,
+			    on_working_ahead},
 		.nand = nand,
 		.failure = failure,
 		.dies = calloc(nand->die_count, sizeof(struct die_history)),
@@ -309,6 +336,7 @@ history_init(struct history *history, struct nand *nand, struct cachessd_error *
 		adopt(history, &nand->dies[die]);
 	}
 	nand->watcher = &history->watcher;
+	nand->special = true;
 	return 0;
 }
 

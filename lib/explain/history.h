@@ -54,6 +54,9 @@ struct step {
 	uint64_t asked_ns; /* from here until it is queued, it waits for GC to make room */
 	uint64_t queued_ns;
 	uint64_t start_ns;
+	uint64_t
+		ahead_ns; /* before that, it was sensed or loaded in the cache register from here */
+	uint64_t ahead_end_ns; /* to here at most; or 0 */
 	uint64_t first_stretch;
 	uint64_t cause; /* the step that ended at asked_ns, and led to this one */
 	uint32_t die;
@@ -86,7 +89,8 @@ struct history {
 	uint64_t cause;	     /* set as an operation ends; reset once all that follows is done */
 	uint64_t horizon_ns; /* nobody will ask about any time before it */
 	void (*on_stretch)(void *arg, const struct nand_die *die, const struct stretch *stretch);
-	void *on_stretch_arg;
+	void (*on_ahead)(void *arg, const struct nand_die *die, const struct stretch *stretch);
+	void *on_stretch_arg; /* for both */
 };
 
 static inline const struct stretch *

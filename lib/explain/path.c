@@ -31,6 +31,19 @@ add_waiting(const struct history *history, const struct step *step, uint64_t fro
 	}
 }
 
+/* The same for a step that began in the cache register. That work is its own, and not a wait. */
+static NOINLINE void
+add_waiting_around_ahead(const struct history *history, const struct step *step, uint64_t from_ns,
+			 uint64_t *spent_ns)
+{
+	uint64_t begin_ns = MAX(step->ahead_ns, from_ns);
+	uint64_t end_ns = MAX(MIN(step->ahead_end_ns, step->start_ns), begin_ns);
+
+	add_waiting(history, step, from_ns, begin_ns, spent_ns);
+	spent_ns[step->reads ? CACHESSD_PART_FLASH : CACHESSD_PART_CHANNEL] += end_ns - begin_ns;
+	add_waiting(history, step, end_ns, step->start_ns, spent_ns);
+}
+
 /* Once a read has started, the die is its own. A program may be suspended for others' reads. */
 static inline enum cachessd_part
 part_of(const struct step *step, const struct stretch *stretch)
@@ -78,7 +91,12 @@ follow(const struct history *history, uint64_t from_ns, uint64_t *spent_ns)
 
 	while (to_ns > from_ns && (step = history_step(history, cause)) != NULL) {
 		add_running(history, step, from_ns, spent_ns);
-		add_waiting(history, step, from_ns, to_ns, spent_ns);
+		if (likely(step->ahead_end_ns == 0)) {
+			add_waiting(history, step, from_ns, to_ns, spent_ns);
+		} else {
+			add_waiting_around_ahead(history, step, MAX(from_ns, step->asked_ns),
+						 spent_ns);
+		}
 		to_ns = MAX(step->asked_ns, from_ns);
 		cause = step->cause;
 	}

@@ -13,6 +13,7 @@ enum process {
 	PROCESS_REQUESTS = 1,
 	PROCESS_DIES,
 	PROCESS_CHANNELS,
+	PROCESS_CACHES,
 };
 
 /* Viewers take a thread's number to be unique among all processes. */
@@ -83,42 +84,52 @@ write_slice(struct timeline *timeline, enum process process, uint32_t index,
 	if (process == PROCESS_CHANNELS) {
 		fprintf(timeline->file, "\"die\":%u}}", op->die);
 	} else {
-		unsigned planes = 1;
+		unsigned planes = op->plane_bit;
 
 		while (stretch->activity != ACTIVITY_SEND && (op = op->partner) != NULL) {
-			planes++;
+			planes |= op->plane_bit;
 		}
-		fprintf(timeline->file, "\"planes\":%u}}", planes);
+		fprintf(timeline->file, "\"planes\":%d}}", __builtin_popcount(planes));
 	}
 }
 
-/* For how long the channel has been the die's, at the end of this stretch. */
-static uint64_t
-transfer_ns(const struct nand_die *die, const struct stretch *stretch, const struct nand_op *op)
+/* The channel's slice, which ends with the stretch. Reads are sent one at a time. */
+static void
+write_transfer(struct timeline *timeline, const struct nand_die *die, const struct stretch *stretch,
+	       const struct nand_op *first)
 {
 	uint64_t time_ns = 0;
 
-	if (stretch->activity == ACTIVITY_SEND) {
-		return nand_transfer_time(die->nand->config, op->bytes);
+	for (const struct nand_op *op = first; op != NULL;
+	     op = stretch->activity == ACTIVITY_LOAD ? op->partner : NULL) {
+		time_ns += nand_transfer_time(die->nand->config, op->bytes);
 	}
-	if (stretch->activity == ACTIVITY_LOAD && stretch->end_ns == die->array_start_ns) {
-		for (; op != NULL; op = op->partner) {
-			time_ns += nand_transfer_time(die->nand->config, op->bytes);
-		}
+	if (time_ns > 0) {
+		write_slice(timeline, PROCESS_CHANNELS,
+			    (uint32_t)(die->channel - die->nand->channels), stretch,
+			    stretch->end_ns - MIN(time_ns, stretch->end_ns), first);
 	}
-	return time_ns;
 }
 
 static void
 on_stretch(void *arg, const struct nand_die *die, const struct stretch *stretch)
 {
 	const struct nand_op *op = nand_die_work(die);
-	uint64_t time_ns = MIN(transfer_ns(die, stretch, op), stretch->end_ns);
 
 	write_slice(arg, PROCESS_DIES, op->die, stretch, stretch->start_ns, op);
-	if (time_ns > 0) {
-		write_slice(arg, PROCESS_CHANNELS, (uint32_t)(die->channel - die->nand->channels),
-			    stretch, stretch->end_ns - time_ns, op);
+	if (stretch->activity == ACTIVITY_SEND ||
+	    (stretch->activity == ACTIVITY_LOAD && stretch->end_ns == die->array_start_ns &&
+	     !die->began_ahead)) {
+		write_transfer(arg, die, stretch, op);
+	}
+}
+
+static void
+on_ahead(void *arg, const struct nand_die *die, const struct stretch *stretch)
+{
+	write_slice(arg, PROCESS_CACHES, die->ahead->die, stretch, stretch->start_ns, die->ahead);
+	if (stretch->activity == ACTIVITY_LOAD) {
+		write_transfer(arg, die, stretch, die->ahead);
 	}
 }
 
@@ -189,11 +200,15 @@ timeline_begin(struct timeline *timeline, struct history *history, FILE *file, u
 		.full_ns = CACHESSD_NEVER,
 	};
 	history->on_stretch = on_stretch;
+	history->on_ahead = on_ahead;
 	history->on_stretch_arg = timeline;
 	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", file);
 	name_process(file, PROCESS_REQUESTS, "requests", "", 0);
 	name_process(file, PROCESS_DIES, "dies", "die", nand->die_count);
 	name_process(file, PROCESS_CHANNELS, "channels", "channel", nand->config->channels);
+	if (nand->config->cache_read || nand->config->cache_program) {
+		name_process(file, PROCESS_CACHES, "caches", "die", nand->die_count);
+	}
 }
 
 uint64_t
@@ -202,5 +217,6 @@ timeline_end(struct timeline *timeline)
 	fputs("\n]}\n", timeline->file);
 	timeline->file = NULL;
 	timeline->history->on_stretch = NULL;
+	timeline->history->on_ahead = NULL;
 	return timeline->full_ns;
 }

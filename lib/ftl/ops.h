@@ -112,6 +112,7 @@ struct ftl {
 	struct cachessd_error *failure; /* takes the device's first failure */
 	bool check;			/* it keeps a version tag for each sector */
 	uint32_t units_per_page;
+	uint32_t units_per_shot; /* that a die would rather program at once: a page, or more */
 	uint32_t units_per_block;
 	uint32_t units_per_victim; /* in what GC and wear count as a block: one, or a superblock */
 	uint32_t channels;

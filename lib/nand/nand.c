@@ -5,7 +5,7 @@
  * holds its die from when it asks for the channel until the array is done.
  */
 
-#include "nand/nand.h"
+#include "nand/die.h"
 
 #include "base/util.h"
 
@@ -45,6 +45,7 @@ nand_init(struct nand *nand, const struct nand_config *config, struct event_queu
 void
 nand_fini(struct nand *nand)
 {
+	free(nand->die_modes);
 	free(nand->dies);
 	free(nand->channels);
 }
@@ -157,6 +158,7 @@ try_suspend(struct nand *nand, struct nand_die *die)
 	}
 	event_cancel(nand->events, &die->event);
 	die->suspended = die->running;
+	die->special = true;
 	die->running = NULL;
 	die->remaining_ns = remaining_ns;
 	die->reads_while_suspended = 0;
@@ -199,19 +201,27 @@ enqueue(struct nand *nand, struct nand_op *op)
 	}
 }
 
-static NOINLINE void
-enqueue_watched(struct nand *nand, struct nand_op *op)
+NOINLINE void
+die_enqueue(struct nand *nand, struct nand_op *op)
 {
-	op->die = op->plane % nand->die_count;
-	nand->watcher->queued(nand->watcher, op);
+	if (nand->watcher != NULL) {
+		op->die = op->plane % nand->die_count;
+		nand->watcher->queued(nand->watcher, op);
+	}
 	enqueue(nand, op);
+}
+
+static NOINLINE void
+submit_special(struct nand *nand, struct nand_op *op)
+{
+	(nand->modes != NULL ? nand->modes->submit : die_enqueue)(nand, op);
 }
 
 inline void
 nand_submit(struct nand *nand, struct nand_op *op)
 {
-	if (unlikely(nand->watcher != NULL)) {
-		enqueue_watched(nand, op);
+	if (unlikely(nand->special)) {
+		submit_special(nand, op);
 	} else {
 		enqueue(nand, op);
 	}
@@ -226,6 +236,9 @@ nand_promote(struct nand *nand, struct nand_op *op, enum nand_priority priority)
 	if (!op->queued) {
 		op->priority = priority;
 		return;
+	}
+	if (unlikely(nand->modes != NULL)) {
+		nand->modes->hurry(nand, op);
 	}
 	dequeue(&nand->dies[op->die], op->priority, op);
 	op->priority = priority;
@@ -255,12 +268,12 @@ choose_queue(const struct nand *nand, struct nand_die *die)
 	return chosen;
 }
 
-/* Add operations like the running one on other planes. None overtakes one on its own plane. */
+/* Add operations like `last` on other planes. None overtakes one on its own plane. */
 static inline void
-take_partners(struct nand *nand, struct nand_die *die, unsigned priority)
+take_partners(struct nand *nand, struct nand_die *die, unsigned priority, struct nand_op *last)
 {
 	uint32_t planes = nand->config->planes, window = PARTNER_WINDOW * planes;
-	struct nand_op *last = die->running, *op = TAILQ_FIRST(&die->queues[priority]), *next;
+	struct nand_op *op = TAILQ_FIRST(&die->queues[priority]), *next;
 	uint32_t unseen = (1U << planes) - 1 - last->plane_bit;
 
 	for (; op != NULL && unseen != 0 && window-- > 0; op = next) {
@@ -274,6 +287,18 @@ take_partners(struct nand *nand, struct nand_die *die, unsigned priority)
 		}
 		unseen &= ~bit;
 	}
+}
+
+static ALWAYS_INLINE struct nand_op *
+take(struct nand *nand, struct nand_die *die, unsigned priority)
+{
+	struct nand_op *op = TAILQ_FIRST(&die->queues[priority]);
+
+	dequeue(die, priority, op);
+	if (!TAILQ_EMPTY(&die->queues[priority]) && nand->config->multiplane) {
+		take_partners(nand, die, priority, op);
+	}
+	return op;
 }
 
 static NOINLINE void
@@ -300,14 +325,10 @@ static ALWAYS_INLINE void
 start(struct nand *nand, struct nand_die *die, unsigned priority)
 {
 	const struct nand_config *config = nand->config;
-	struct nand_op *op = TAILQ_FIRST(&die->queues[priority]);
+	struct nand_op *op = take(nand, die, priority);
 	uint64_t array_ns;
 
-	dequeue(die, priority, op);
 	die->running = op;
-	if (!TAILQ_EMPTY(&die->queues[priority]) && config->multiplane) {
-		take_partners(nand, die, priority);
-	}
 	if (op->kind != NAND_READ) {
 		start_writing(nand, die);
 		return;
@@ -320,17 +341,20 @@ start(struct nand *nand, struct nand_die *die, unsigned priority)
 }
 
 /* A die with a suspended write serves some host reads, and then goes back to it. */
-static NOINLINE void
-dispatch_suspended(struct nand *nand, struct nand_die *die)
+bool
+die_try_resume(struct nand_die *die)
 {
+	struct nand *nand = die->nand;
+
 	if (!TAILQ_EMPTY(&die->queues[NAND_HOST_READ]) &&
 	    die->reads_while_suspended++ < nand->config->max_overtakes) {
-		start(nand, die, NAND_HOST_READ);
-		return;
+		return false;
 	}
 	die->running = die->suspended;
 	die->suspended = NULL;
+	die->special = nand->modes != NULL;
 	occupy(nand, die, NAND_DIE_WRITING, die->remaining_ns);
+	return true;
 }
 
 static inline void
@@ -344,6 +368,18 @@ rest(struct nand *nand, struct nand_die *die)
 	}
 }
 
+static NOINLINE void
+dispatch_special(struct nand *nand, struct nand_die *die)
+{
+	if (nand->modes != NULL) {
+		if (!nand->modes->dispatch(die)) {
+			rest(nand, die);
+		}
+	} else if (!die_try_resume(die)) {
+		start(nand, die, NAND_HOST_READ);
+	}
+}
+
 inline void
 nand_dispatch(struct nand *nand)
 {
@@ -354,8 +390,8 @@ nand_dispatch(struct nand *nand)
 		if (likely(die->next_ready == NULL)) {
 			nand->ready_tail = &nand->ready;
 		}
-		if (unlikely(die->suspended != NULL)) {
-			dispatch_suspended(nand, die);
+		if (unlikely(die->special)) {
+			dispatch_special(nand, die);
 		} else if (die->waiting != 0) {
 			start(nand, die, choose_queue(nand, die));
 		} else {
@@ -375,7 +411,8 @@ nand_read_bandwidth(const struct nand_config *config)
 		sense_ns += (double)config->read.ns[type] / config->read.count;
 	}
 	/* Each die of a channel delivers once in this time, whichever of the two is the limit. */
-	die_ns = MAX(sense_ns + transfer_ns, transfer_ns * config->chips * config->dies);
+	die_ns = MAX(sense_ns + (config->cache_read ? 0 : transfer_ns),
+		     transfer_ns * config->chips * config->dies);
 	return (uint64_t)MIN(bytes * nand_die_count(config) * NS_PER_S / MAX(die_ns, 1), 0x1p63);
 }
 
@@ -388,4 +425,51 @@ nand_mean_time(const struct nand_config *config, const struct cachessd_times *ti
 		sum_ns += times->ns[type];
 	}
 	return sum_ns / MAX(times->count, 1U) + nand_transfer_time(config, bytes);
+}
+
+/* The other steps of die.h, which are inlined above. */
+
+void
+die_dequeue(struct nand_die *die, struct nand_op *op)
+{
+	dequeue(die, op->priority, op);
+}
+
+unsigned
+die_choose_queue(struct nand_die *die)
+{
+	return choose_queue(die->nand, die);
+}
+
+struct nand_op *
+die_take(struct nand_die *die, unsigned priority)
+{
+	return take(die->nand, die, priority);
+}
+
+uint64_t
+die_page_time(const struct nand_die *die, const struct nand_op *op)
+{
+	const struct nand_config *config = die->nand->config;
+
+	return op->kind == NAND_READ ? page_time(&config->read, &config->slc_read_ns, op)
+				     : page_time(&config->program, &config->slc_program_ns, op);
+}
+
+uint64_t
+die_book_channel(struct nand_die *die, uint64_t bytes)
+{
+	return book_channel(die->nand, die, bytes);
+}
+
+void
+die_occupy(struct nand_die *die, enum nand_die_state state, uint64_t delay_ns)
+{
+	occupy(die->nand, die, state, delay_ns);
+}
+
+void
+die_try_suspend(struct nand_die *die)
+{
+	try_suspend(die->nand, die);
 }

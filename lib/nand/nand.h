@@ -36,6 +36,12 @@ struct nand_config {
 	uint32_t max_suspends;
 	uint32_t max_overtakes;
 	uint32_t endurance;
+	uint32_t one_shot; /* pages of a word line, or 0 */
+	uint64_t one_shot_wait_ns;
+	bool cache_read;
+	bool cache_program;
+	double read_spread;
+	double program_spread;
 };
 
 extern const struct cachessd_option g_nand_options[];
@@ -109,7 +115,8 @@ struct nand_die {
 	struct nand_op *running;
 	struct nand_op *suspended;
 	enum nand_die_state state;
-	uint32_t waiting;		     /* a bit for each queue that has work */
+	bool special;	  /* it has a write suspended, or modes: one test for both */
+	uint32_t waiting; /* a bit for each queue that has work */
 	uint32_t overtaken[NAND_PRIORITIES]; /* times that each queue's head was passed over */
 	struct nand_ops queues[NAND_PRIORITIES];
 
@@ -117,6 +124,9 @@ struct nand_die {
 	uint64_t remaining_ns;
 	uint32_t suspends;
 	uint32_t reads_while_suspended;
+
+	struct nand_op *ahead; /* begun in the cache register, and next to run */
+	bool began_ahead;      /* as the running program was, so its transfer is not new */
 };
 
 /* Transfers take turns in the order they ask, so one time describes the queue. */
@@ -140,6 +150,15 @@ struct nand_watcher {
 	void (*ended)(struct nand_watcher *watcher, const struct nand_op *op);
 	void (*joined)(struct nand_watcher *watcher, struct nand_op *rider);
 	void (*carried)(struct nand_watcher *watcher, const struct nand_op *rider);
+	void (*working_ahead)(struct nand_watcher *watcher, const struct nand_die *die,
+			      uint64_t until_ns);
+};
+
+/* See modes/modes.h. */
+struct nand_modes {
+	void (*submit)(struct nand *nand, struct nand_op *op);
+	void (*hurry)(struct nand *nand, struct nand_op *op); /* before it changes queues */
+	bool (*dispatch)(struct nand_die *die);		      /* false if it has no work */
 };
 
 struct nand {
@@ -157,7 +176,11 @@ struct nand {
 	 */
 	enum cachessd_status (*status_of)(void *arg, const struct nand_op *op);
 	void *status_arg;
-	struct nand_watcher *watcher; /* optional */
+	struct nand_watcher *watcher;	/* optional */
+	const struct nand_modes *modes; /* likewise */
+	bool special;			/* it has either: one test for both */
+	struct die_modes *die_modes;
+	uint64_t random;
 	struct nand_stats stats;
 };
 
@@ -171,6 +194,13 @@ static inline uint32_t
 nand_plane_count(const struct nand_config *config)
 {
 	return nand_die_count(config) * config->planes;
+}
+
+/* How many pages a die gathers for one program. */
+static inline uint32_t
+nand_shot_pages(const struct nand_config *config)
+{
+	return MAX(config->one_shot * config->planes, 1U);
 }
 
 static inline uint64_t

@@ -32,16 +32,6 @@ after(struct cachessd_device *device, struct command *command, uint64_t delay_ns
 	}
 }
 
-/* How long from now the next write may start. */
-static inline uint64_t
-book_write_turn(struct cachessd_device *device)
-{
-	uint64_t start_ns = MAX(device->next_write_ns, device->events.now_ns);
-
-	device->next_write_ns = start_ns + device->settings.write_interval_ns;
-	return start_ns - device->events.now_ns;
-}
-
 /* Undo the translation at submit. */
 static inline void
 restore_offset(const struct cachessd_device *device, struct cachessd_request *request)
@@ -228,12 +218,14 @@ let_in(struct cachessd_device *device, struct command *command, uint64_t delay_n
 static NOINLINE void
 admit(struct cachessd_device *device, struct command *command)
 {
-	const uint64_t firmware_ns = firmware_time(device, command);
-	uint64_t delay_ns = firmware_ns, turn_ns = 0;
+	const struct cachessd_request *request = request_of(command);
+	const struct settings *settings = &device->settings;
+	uint64_t turn_ns = turns_book(&device->turns, settings, request, device->events.now_ns);
+	uint64_t firmware_ns = turns_core_time(settings, request) + firmware_time(device, command);
+	uint64_t delay_ns = turn_ns + firmware_ns;
 
-	if (request_of(command)->op == CACHESSD_OP_WRITE) {
-		turn_ns = book_write_turn(device);
-		delay_ns = link_receive(command, turn_ns + firmware_ns);
+	if (request->op == CACHESSD_OP_WRITE) {
+		delay_ns = link_receive(command, delay_ns);
 	}
 	if (device->explainer != NULL) {
 		explainer_admitted(device->explainer, command, turn_ns, firmware_ns,
@@ -252,7 +244,7 @@ controller_take_settings(struct cachessd_device *device)
 	if (settings->host_bandwidth != 0) {
 		device->buffer.on_progress = link_send_ready;
 	}
-	if (settings->host_bandwidth != 0 || settings->write_interval_ns != 0) {
+	if (settings->host_bandwidth != 0 || turns_are_taken(settings)) {
 		device->plain_depth = 0;
 	}
 }
@@ -457,7 +449,7 @@ controller_power_cut(struct cachessd_device *device)
 		device->past.busy_ns += device->events.now_ns - device->busy_since_ns;
 	}
 	device->inside = 0;
-	device->next_write_ns = 0;
+	device->turns = (struct turns){0};
 	memset(device->link_free_ns, 0, sizeof(device->link_free_ns));
 }
 

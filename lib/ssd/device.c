@@ -6,6 +6,7 @@
 
 #include "base/failure.h"
 #include "cachessd/units.h"
+#include "nand/modes/modes.h"
 
 static bool
 same_policy(const struct cachessd_config *a, const struct cachessd_config *b, int kind)
@@ -94,6 +95,7 @@ build(struct cachessd_device *device, const struct settings *resolved)
 	uint32_t events =
 		resolved->queue_depth + nand_die_count(&resolved->nand) + CACHESSD_POLICY_KINDS + 3;
 
+	events += nand_die_count(&resolved->nand) * NAND_MODE_EVENTS;
 	*settings = *resolved;
 	device->info = (struct cachessd_device_info){
 		.capacity_bytes = settings->capacity_bytes,
@@ -112,6 +114,7 @@ build(struct cachessd_device *device, const struct settings *resolved)
 	STAILQ_INIT(&device->finished);
 	if (event_queue_init(&device->events, events) != 0 ||
 	    nand_init(&device->nand, &settings->nand, &device->events) != 0 ||
+	    nand_modes_init(&device->nand, settings->seed) != 0 ||
 	    (device->ftl = ftl_create(&settings->ftl, &device->nand, settings->check,
 				      &device->failure)) == NULL ||
 	    buffer_init(&device->buffer, &settings->buffer, device->ftl, settings->seed,
@@ -177,6 +180,7 @@ device_make(const struct cachessd_config *config, device_fill_fn fill, void *arg
 		rc = out_of_memory(settings_of(copy), error);
 	} else if ((rc = fill_tables(device, copy, fill, arg, error)) == 0) {
 		device->past.power_cycles++;
+		device->busy_before_ns = device->past.busy_ns;
 		buffer_note_mapped(&device->buffer);
 		rc = take_config(device, copy, error);
 	}

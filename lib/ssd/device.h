@@ -6,7 +6,7 @@
 #include "cachessd/namespace.h"
 #include "ssd/arbiter.h"
 #include "explain/explainer.h"
-#include "ssd/settings.h"
+#include "ssd/turns.h"
 
 #define MAX_NAMESPACES 256
 
@@ -32,7 +32,6 @@ struct cachessd_device {
 	struct command_queue blocked;
 	struct command_queue finished;
 	struct event unblock;
-	uint64_t next_write_ns;	  /* the earliest that controller.write_interval lets one start */
 	uint64_t link_free_ns[2]; /* for reads and for writes */
 
 	struct cachessd_config *config;
@@ -41,6 +40,9 @@ struct cachessd_device {
 	struct host_stats stats;
 	struct streams streams;
 	struct cachessd_lifetime past; /* less what the clock and the statistics hold now */
+
+	uint64_t busy_before_ns; /* past.busy_ns, when the statistics began */
+	struct turns turns;
 
 	uint32_t namespace_count;
 	struct cachessd_namespace

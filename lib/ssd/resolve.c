@@ -19,6 +19,11 @@ why_idle(const struct cachessd_config *config, const char *key)
 	} cases[] = {
 		{"controller.weights", settings->arbitration != ARBITRATION_WEIGHTED,
 		 "it needs controller.arbitration=weighted"},
+		{"controller.cores", settings->core_read_ns == 0 && settings->core_write_ns == 0,
+		 "it needs controller.core_read or controller.core_write"},
+		{"nand.one_shot_wait", settings->nand.one_shot == 0, "it needs nand.one_shot"},
+		{"energy.report", true, NULL},
+		{"energy.", !settings->energy.report, "it needs energy.report=on"},
 		{"nand.suspend_time", !settings->nand.suspend, "it needs nand.suspend=on"},
 		{"nand.max_suspends", !settings->nand.suspend, "it needs nand.suspend=on"},
 		{"ftl.wear_spread", !settings->ftl.wear_leveling, "it needs ftl.wear_leveling=on"},

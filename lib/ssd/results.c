@@ -2,6 +2,7 @@
 
 /* The results object. docs/results.md describes each member. */
 
+#include "cachessd/activity.h"
 #include "ssd/device.h"
 
 #include <stdio.h>
@@ -248,6 +249,12 @@ write_policies(const struct buffer *buffer, const struct cachessd_writer *w)
 	w->end(w->arg);
 }
 
+static uint64_t
+lifetime_busy_ns(const struct cachessd_device *device)
+{
+	return cachessd_device_activity(device, device->events.now_ns).busy_ns;
+}
+
 void
 cachessd_device_results(const struct cachessd_device *device, const struct cachessd_writer *w)
 {
@@ -268,6 +275,11 @@ cachessd_device_results(const struct cachessd_device *device, const struct cache
 	write_buffer(&device->buffer, w);
 	write_prefetch(device, w);
 	write_flash(device, &wear, w);
+	if (device->settings.energy.report) {
+		energy_write(&device->settings.energy, &device->nand,
+			     device->events.now_ns - device->stats.since_ns,
+			     lifetime_busy_ns(device) - device->busy_before_ns, w);
+	}
 	write_lifetime(device, &wear, w);
 	write_policies(&device->buffer, w);
 	if (cachessd_device_failure(device) != NULL) {
@@ -355,6 +367,7 @@ static void
 reset_totals(struct cachessd_device *device)
 {
 	lifetime_add_stats(device, &device->past);
+	device->busy_before_ns = lifetime_busy_ns(device);
 	host_stats_reset(&device->stats, device->events.now_ns, device->inside > 0);
 	device->nand.stats = (struct nand_stats){0};
 	*device->ftl->ops->stats(device->ftl) = (struct ftl_stats){0};

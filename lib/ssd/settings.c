@@ -20,6 +20,14 @@ static const struct cachessd_option g_device_options[] = {
 	{"controller.write_interval", FIELD(TIME, write_interval_ns), "0", "0..10s",
 	 "least time between the starts of two writes, which caps their rate",
 	 CACHESSD_OPTION_LIVE},
+	{"controller.command_interval", FIELD(TIME, command_interval_ns), "0", "0..10s",
+	 "the same for any two commands", CACHESSD_OPTION_LIVE},
+	{"controller.core_read", FIELD(TIME, core_read_ns), "0", "0..10s",
+	 "time for which a read holds a core, besides controller.read", CACHESSD_OPTION_LIVE},
+	{"controller.core_write", FIELD(TIME, core_write_ns), "0", "0..10s",
+	 "time for which any other command does, besides controller.write", CACHESSD_OPTION_LIVE},
+	{"controller.cores", FIELD(COUNT, cores), "1", "1..64",
+	 "cores of the controller; a command's address picks one", CACHESSD_OPTION_LIVE},
 	{"controller.queue_depth", FIELD(COUNT, queue_depth), "1024", "1..1048576",
 	 "commands inside at once; later ones wait outside"},
 	{"controller.arbitration", FIELD(CHOICE, arbitration), "fifo", "fifo|round-robin|weighted",
@@ -39,6 +47,7 @@ static const struct config_table g_tables[] = {
 	{g_nand_options, offsetof(struct settings, nand)},
 	{g_ftl_options, offsetof(struct settings, ftl)},
 	{g_buffer_options, offsetof(struct settings, buffer)},
+	{g_energy_options, offsetof(struct settings, energy)},
 };
 
 static const struct config_schema g_schema = {g_tables, COUNT_OF(g_tables),

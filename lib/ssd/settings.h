@@ -8,6 +8,7 @@
 #include "buffer/buffer.h"
 #include "nand/nand.h"
 #include "config/config.h"
+#include "ssd/energy.h"
 
 enum arbitration {
 	ARBITRATION_FIFO,
@@ -31,6 +32,11 @@ struct settings {
 	struct ftl_config ftl;
 	struct buffer_config buffer;
 	struct cachessd_shares weights;
+	uint64_t command_interval_ns;
+	uint64_t core_read_ns;
+	uint64_t core_write_ns;
+	uint32_t cores;
+	struct energy_config energy;
 };
 
 /* Those of a resolved configuration. */

@@ -86,6 +86,18 @@ pick_drive(uint32_t seed, const char *gc, struct cachessd_error *settings)
 		{"ftl.idle_time", "100us 5ms"},
 		{"slc.mode", "dynamic dynamic static"},
 	};
+	/* A third of the drives get these too. */
+	static const char *const mechanisms[][2] = {
+		{"controller.command_interval", "0 10us"},
+		{"controller.core_read", "0 8us"},
+		{"controller.core_write", "0 20us"},
+		{"controller.cores", "1 3"},
+		{"nand.one_shot", "0 1 3"},
+		{"nand.cache_read", "on off"},
+		{"nand.cache_program", "on off"},
+		{"nand.read_spread", "0 30%"},
+		{"nand.program_spread", "0 30%"},
+	};
 	static const uint32_t slots[] = {16, 1, 2, 0, 5, 32, 64, 200};
 	uint64_t random = seed, unit;
 
@@ -99,6 +111,11 @@ pick_drive(uint32_t seed, const char *gc, struct cachessd_error *settings)
 		/* The smallest of these drives cannot spare more for good. */
 		pick(&random, settings, "slc.size",
 		     strstr(settings->message, "static") != NULL ? "8k" : "0 0 64k 1m");
+	}
+	if (random_below(&random, 3) == 0) {
+		for (size_t i = 0; i < COUNT_OF(mechanisms); i++) {
+			pick(&random, settings, mechanisms[i][0], mechanisms[i][1]);
+		}
 	}
 	unit = strstr(settings->message, "ftl.unit=2k")		? 2 * KiB
 	       : strstr(settings->message, "16k ftl.unit=auto") ? 16 * KiB

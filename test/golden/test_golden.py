@@ -16,6 +16,7 @@ from harness import CACHESSD, run, sets
 
 RESULTS = Path(__file__).with_name("results.jsonl")
 PARTS = ("elapsed_ns", "host", "latency_us", "buffer", "prefetch", "nand", "ftl", "policy")
+OPTIONAL_PARTS = ("energy",)
 SPAN = 48 << 20
 
 # Small enough for the trace to fill the buffer and run GC.
@@ -51,6 +52,14 @@ MECHANISMS = (
     "buffer.read_allocate=on",
     "buffer.write_access=20us",
     "controller.queue_depth=2 host.bandwidth=100MB/s",
+    "controller.command_interval=30us",
+    "controller.core_read=30us controller.core_write=50us controller.cores=2",
+    "nand.one_shot=3",
+    "nand.one_shot=3 nand.cache_program=on nand.suspend=on buffer.volatile=on",
+    "nand.cache_read=on",
+    "nand.cache_program=on",
+    "nand.read_spread=20% nand.program_spread=30%",
+    "energy.report=on",
 )
 
 
@@ -129,5 +138,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         path = write_trace(Path(folder, "trace.csv"))
         runs = {case: ask("replay", path, *each) for case, each in cases().items()}
-    rows = ([case, {part: got[part] for part in PARTS}] for case, got in runs.items())
+    parts = PARTS + OPTIONAL_PARTS
+    rows = ([case, {part: got[part] for part in parts if part in got}] for case, got in runs.items())
     RESULTS.write_text("".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows))

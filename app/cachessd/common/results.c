@@ -245,6 +245,14 @@ print_summary(struct json_object *r)
 	printf("flash     %.0f reads, %.0f programs, %.0f erases\n", number(r, "nand.reads"),
 	       number(r, "nand.programs"), number(r, "nand.erases"));
 	print_ftl(r);
+	if (json_at(r, "energy") != NULL) {
+		double flash_uj = number(r, "energy.read_uj") + number(r, "energy.program_uj") +
+				  number(r, "energy.erase_uj") + number(r, "energy.channel_uj");
+
+		printf("energy    %.3f J, a mean of %.3f W; %.3f J of it in the flash\n",
+		       number(r, "energy.total_uj") / 1e6, number(r, "energy.mean_w"),
+		       flash_uj / 1e6);
+	}
 	print_policies(r);
 	if (json_at(r, "live") != NULL) {
 		print_live(r);

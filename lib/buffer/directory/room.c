@@ -32,12 +32,13 @@ evict_any(struct buffer *buffer)
 	slot_drop(buffer, slot, CACHESSD_REASON_EVICTED, CACHESSD_NONE);
 }
 
-/* Where a page holds several units, one dirty victim would be mostly padding, so ask for more. */
+/* Where a program takes several units, one dirty victim would be mostly padding, so ask for more.
+ */
 static void
 evict_by_policy(struct buffer *buffer, const struct cachessd_access *access)
 {
 	struct policy *policy = replacer(buffer);
-	uint32_t page = buffer->ftl->units_per_page, dirty = buffer->dirty.count, asked = 0;
+	uint32_t shot = buffer->ftl->units_per_shot, dirty = buffer->dirty.count, asked = 0;
 
 	do {
 		uint32_t used = buffer->used;
@@ -46,7 +47,7 @@ evict_by_policy(struct buffer *buffer, const struct cachessd_access *access)
 		if (unlikely(buffer->used == used)) {
 			evict_any(buffer);
 		}
-	} while (++asked < page && (dirty - buffer->dirty.count) % page != 0 &&
+	} while (++asked < shot && (dirty - buffer->dirty.count) % shot != 0 &&
 		 policy_slots(buffer) > 0);
 }
 

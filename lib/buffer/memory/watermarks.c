@@ -7,7 +7,7 @@
 
 #include "buffer/memory/memory.h"
 
-/* Pages a plane that are kept in flight: enough that no die runs dry. */
+/* Programs a plane that are kept in flight: enough that no die runs dry. */
 #define EAGER_DEPTH 2
 
 /* The most of the buffer that is kept free for a policy that names no victims. */
@@ -35,7 +35,9 @@ watermarks_update(struct buffer *buffer)
 {
 	const struct buffer_config *config = buffer->config;
 	struct buffer_eager *eager = &buffer->eager;
-	uint32_t stripe = buffer->ftl->planes * buffer->ftl->units_per_page, room;
+	const struct ftl *ftl = buffer->ftl;
+	uint32_t stripe = MAX(ftl->planes * ftl->units_per_page, ftl->dies * ftl->units_per_shot),
+		 room;
 
 	buffer->fill = buffer->usable;
 	if (config->destage != BUFFER_EAGER ||

@@ -32,6 +32,9 @@ collector_create(struct ftl_tables *tables, void (*resume_read)(struct nand_op *
 	struct collector *collector = tables->collector = calloc(1, sizeof(*collector));
 	size_t blocks = (size_t)tables->plane_count * tables->blocks_per_plane;
 	uint32_t width = ftl_gc_width(tables->config, nand_plane_count(nand));
+	/* Bursts must divide a block. Smaller ones fill a shot in several rounds of the dies. */
+	uint32_t word_line =
+		nand->one_shot != 0 && nand->pages % nand->one_shot == 0 ? nand->one_shot : 1;
 
 	if (collector == NULL) {
 		return -ENOMEM;
@@ -40,7 +43,7 @@ collector_create(struct ftl_tables *tables, void (*resume_read)(struct nand_op *
 		.tables = tables,
 		.config = tables->config,
 		.width = width,
-		.burst = width == 1 ? 1 : nand->planes,
+		.burst = width == 1 ? 1 : word_line * nand->planes,
 		.domains = calloc(tables->plane_count, sizeof(struct domain)),
 		.gates = calloc(tables->nand->die_count, sizeof(struct gate)),
 		.blocks = table_alloc_sparse(blocks, sizeof(struct collector_block)),

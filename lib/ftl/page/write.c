@@ -128,6 +128,20 @@ on_collected_program(struct nand_op *op, enum cachessd_status status)
 	collector_programmed(tables->collector, first);
 }
 
+/* A shot's pages go to one die, so that it fills soon and the dies do not all program at once. */
+static NOINLINE struct ftl_plane *
+claim_for_shot(struct ftl_tables *tables, uint32_t frontier)
+{
+	const struct nand *nand = tables->nand;
+	uint32_t die = tables->next_plane[frontier] % nand->die_count;
+	struct ftl_plane *plane = blocks_claim_near(tables, frontier, die, nand->die_count);
+
+	if (tables->planes[die].hint_cursor % nand_shot_pages(nand->config) == 0) {
+		tables->next_plane[frontier] = (die + 1) % nand->die_count;
+	}
+	return plane;
+}
+
 /* Claim a page of room, which some plane has. */
 static ALWAYS_INLINE struct ftl_plane *
 claim(struct ftl_tables *tables, struct page_write *leader)
@@ -141,6 +155,8 @@ claim(struct ftl_tables *tables, struct page_write *leader)
 	} else if (io->channel != CACHESSD_NONE) {
 		plane = blocks_claim_near(tables, leader->frontier, io->channel,
 					  tables->nand->config->channels);
+	} else if (unlikely(tables->nand->config->one_shot != 0)) {
+		plane = claim_for_shot(tables, leader->frontier);
 	} else {
 		plane = blocks_claim(tables, leader->frontier);
 	}

@@ -117,6 +117,30 @@ the_link_counts_only_where_it_does_not_overlap(void)
 }
 
 static void
+work_in_the_cache_register_is_not_a_wait(void)
+{
+	open_drive("nand.cache_read=on");
+	send_read(0);
+	EXPECT(send_read(4), PART(DIE) = READ, PART(FLASH) = READ, PART(CHANNEL) = TRANSFER);
+	drive_close(g_device);
+
+	open_drive(ONE_DIE "nand.cache_program=on");
+	send_write(0);
+	EXPECT(send_write(1), PART(DIE) = PROGRAM, PART(CHANNEL) = TRANSFER, PART(FLASH) = PROGRAM);
+	drive_close(g_device);
+}
+
+static void
+a_core_is_firmware_and_the_wait_for_it_a_queue(void)
+{
+	open_drive("controller.core_read=3us controller.read=1us");
+	send_read(0);
+	EXPECT(send_read(1), PART(QUEUE) = 3000, PART(FIRMWARE) = 4000, PART(FLASH) = READ,
+	       PART(CHANNEL) = TRANSFER);
+	drive_close(g_device);
+}
+
+static void
 a_die_and_a_channel_are_shared(void)
 {
 	struct io *same_die, *same_channel;
@@ -394,6 +418,8 @@ the_summary_has_the_mean_and_the_slowest(void)
 }
 
 UT_MAIN(UT_TEST(the_controllers_stages), UT_TEST(the_link_counts_only_where_it_does_not_overlap),
+	UT_TEST(work_in_the_cache_register_is_not_a_wait),
+	UT_TEST(a_core_is_firmware_and_the_wait_for_it_a_queue),
 	UT_TEST(a_die_and_a_channel_are_shared),
 	UT_TEST(planes_work_together_and_take_turns_on_the_channel),
 	UT_TEST(a_partial_write_reads_first), UT_TEST(a_suspended_program_waits_for_the_read),

@@ -37,7 +37,9 @@ check_parts(const struct run *run, const struct cachessd_request *request, const
 	const struct settings *settings = &device->settings;
 	uint64_t latency_ns = request->complete_ns - request->arrival_ns, sum_ns = 0;
 	bool reads = request->op == CACHESSD_OP_READ, moves = request->op <= CACHESSD_OP_WRITE;
-	const uint64_t longest_read_ns = 90000, program_ns = settings->nand.program.ns[0];
+	const uint64_t longest_read_ns = (uint64_t)(90000 * (1 + settings->nand.read_spread));
+	const uint64_t program_ns = (uint64_t)((double)settings->nand.program.ns[0] *
+					       (1 + settings->nand.program_spread));
 
 	for (int part = 0; part < CACHESSD_PARTS; part++) {
 		if (spent[part] > latency_ns) {
@@ -49,7 +51,8 @@ check_parts(const struct run *run, const struct cachessd_request *request, const
 	if (sum_ns != latency_ns) {
 		return "the parts do not add up";
 	}
-	if (spent[CACHESSD_PART_FIRMWARE] != (reads ? settings->read_ns : settings->write_ns)) {
+	if (spent[CACHESSD_PART_FIRMWARE] !=
+	    turns_core_time(settings, request) + (reads ? settings->read_ns : settings->write_ns)) {
 		return "some time has no explanation";
 	}
 	if ((spent[CACHESSD_PART_LINK] > 0) != (moves && settings->host_bandwidth > 0)) {

@@ -36,6 +36,62 @@ the_host_link_is_shared_in_each_direction(void)
 	drive_close(device);
 }
 
+/* When the last of 64 reads of consecutive units ends, on flash that takes no time. */
+static uint64_t
+burst_ns(const char *settings, uint32_t stride)
+{
+	struct cachessd_device *device =
+		drive_open(DRIVE_SMALL "nand.read=0 nand.bus=0 controller.read=1us %s", settings);
+	uint64_t last_ns = 0;
+
+	for (uint64_t i = 0; i < 64; i++) {
+		drive_submit(device, &g_requests[0][i], CACHESSD_OP_READ, i * stride * DRIVE_UNIT,
+			     DRIVE_UNIT);
+	}
+	for (int i = 0; i < 64; i++) {
+		uint64_t latency_ns = drive_wait(device, &g_requests[0][i]);
+
+		last_ns = MAX(last_ns, latency_ns);
+	}
+	drive_close(device);
+	return last_ns;
+}
+
+static void
+commands_take_turns_at_the_front_and_at_their_cores(void)
+{
+	UT_EQUAL(burst_ns("", 1), 1000);
+	UT_EQUAL(burst_ns("controller.command_interval=2us", 1), 63 * 2000 + 1000);
+	UT_EQUAL(burst_ns("controller.core_read=3us", 1), 64 * 3000 + 1000);
+	UT_EQUAL(burst_ns("controller.core_write=3us", 1), 1000);
+
+	/* Four cores share the work within two commands, unless it is all for one address. */
+	UT_NEAR(burst_ns("controller.core_read=3us controller.cores=4", 4), 17 * 3000 + 1000, 3000);
+	UT_EQUAL(burst_ns("controller.core_read=3us controller.cores=4", 0), 64 * 3000 + 1000);
+}
+
+static void
+energy_is_power_by_time_since_the_last_reset(void)
+{
+	struct cachessd_device *device = drive_open(
+		DRIVE_SMALL "energy.report=on energy.read_mw=100 energy.program_mw=200 "
+			    "energy.channel_mw=1000 energy.active_mw=2000 energy.idle_mw=50");
+	const double active_us = (READ + DRIVE_TRANSFER_NS + DRIVE_PROGRAM_NS) / 1e3;
+	const double total_uj = 5 + 100 + 81.92 + 2 * active_us + 50000;
+
+	drive_write(device, 0, 8);
+	cachessd_device_reset_results(device, NS_PER_S);
+	drive_read(device, 0, 1);
+	drive_idle(device, NS_PER_S);
+	drive_write(device, 0, 1);
+	UT_NEAR(drive_result(device, "energy.read_uj"), 5, 1e-5);
+	UT_NEAR(drive_result(device, "energy.program_uj"), 100, 1e-5);
+	UT_NEAR(drive_result(device, "energy.active_uj"), 2 * active_us, 1e-5);
+	UT_NEAR(drive_result(device, "energy.total_uj"), total_uj, 1e-5);
+	UT_NEAR(drive_result(device, "energy.mean_w"), total_uj / (1e6 + active_us), 1e-6);
+	drive_close(device);
+}
+
 static void
 waiting_stops_at_a_finish_a_limit_or_the_last_event(void)
 {
@@ -138,6 +194,8 @@ a_reset_zeroes_counters_and_restarts_the_clock(void)
 
 UT_MAIN(UT_TEST(latency_counts_the_wait_outside),
 	UT_TEST(the_host_link_is_shared_in_each_direction),
+	UT_TEST(commands_take_turns_at_the_front_and_at_their_cores),
+	UT_TEST(energy_is_power_by_time_since_the_last_reset),
 	UT_TEST(waiting_stops_at_a_finish_a_limit_or_the_last_event),
 	UT_TEST(a_request_outside_the_drive_comes_back_at_once),
 	UT_TEST(neither_polling_nor_holding_back_changes_a_time),

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Which operations a die begins together, and how long they take. */
+
+#include "base/random.h"
+#include "nand/modes/modes.h"
+
+/* Uniform within `share` of `time_ns` either way, so the mean stays. */
+static uint64_t
+spread(struct nand *nand, uint64_t time_ns, double share)
+{
+	uint64_t most_ns = (uint64_t)(share * (double)time_ns);
+
+	return most_ns == 0 ? time_ns
+			    : time_ns - most_ns + random_below(&nand->random, 2 * most_ns + 1);
+}
+
+struct die_work
+work_begin(struct nand_die *die, unsigned priority)
+{
+	struct nand *nand = die->nand;
+	const struct nand_config *config = nand->config;
+	const enum nand_kind kind = TAILQ_FIRST(&die->queues[priority])->kind;
+	const bool in_shots = kind == NAND_PROGRAM && config->one_shot != 0;
+	struct die_work work = {(in_shots ? one_shot_take : die_take)(die, priority), 0, 0};
+	uint64_t array_ns = kind == NAND_ERASE ? config->erase_ns : 0;
+
+	for (struct nand_op *op = work.ops; op != NULL && kind != NAND_ERASE; op = op->partner) {
+		if (kind == NAND_PROGRAM) {
+			op->start(op);
+			work.first_ns = die_book_channel(die, op->bytes);
+		}
+		array_ns = MAX(array_ns, die_page_time(die, op));
+	}
+	if (kind == NAND_READ) {
+		work.first_ns = spread(nand, array_ns, config->read_spread);
+	} else if (!in_shots || one_shot_fires(die, work.ops)) {
+		work.array_ns = spread(nand, array_ns, config->program_spread);
+	}
+	return work;
+}
