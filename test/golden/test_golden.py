@@ -139,5 +139,7 @@ if __name__ == "__main__":
         path = write_trace(Path(folder, "trace.csv"))
         runs = {case: ask("replay", path, *each) for case, each in cases().items()}
     parts = PARTS + OPTIONAL_PARTS
-    rows = ([case, {part: got[part] for part in parts if part in got}] for case, got in runs.items())
+    rows = (
+        [case, {part: got[part] for part in parts if part in got}] for case, got in runs.items()
+    )
     RESULTS.write_text("".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows))

@@ -20,10 +20,13 @@ random_drive(uint64_t seed)
 	return drive_open(
 		"scheme=%s " DRIVE_SMALL "nand.channels=%u nand.planes=%u nand.blocks=19 "
 		"nand.pages=%u nand.page_size=%uk ftl.unit=4k ftl.spare=45%% ftl.gc=%s "
-		"ftl.gc_threshold=%u%% ftl.wear_spread=2 ftl.precondition=%s buffer.size=%uk",
+		"ftl.gc_threshold=%u%% ftl.wear_spread=2 ftl.precondition=%s buffer.size=%uk %s",
 		schemes[dice[0] % 5], 1 + dice[1] % 3, 1 + dice[2] % 2, 5 + dice[3] % 4,
 		4U << dice[4] % 3, victims[dice[5] % 3], dice[5] % 2 * 20, starts[dice[6] % 4],
-		dice[7] % 4 * 32);
+		dice[7] % 4 * 32,
+		dice[7] % 3 == 0 ? "nand.one_shot=3 nand.cache_read=on nand.cache_program=on "
+				   "nand.program_spread=20% controller.core_write=2us"
+				 : "");
 }
 
 static bool
