@@ -12,9 +12,8 @@
 #include <stdlib.h>
 
 #define CHECK_EVERY 256 /* requests */
-#define MAX_AT_ONE_TIME                                                                            \
-	(1U << 22) /* requests, before a job that waits for the clock is given up                  \
-		    */
+/* Requests, before a job that waits for the clock is given up. */
+#define MAX_AT_ONE_TIME (1U << 22)
 
 /* A task of the group that is running. */
 struct member {
@@ -42,7 +41,9 @@ struct feed {
 	struct run run;
 	struct plan *plan;
 	uint64_t checked_ns;
-	uint64_t at_one_time; /* requests since the clock moved, roughly */
+	uint64_t at_one_time;	     /* requests since the clock moved, roughly */
+	const struct task *ended;    /* the latest to do so */
+	const struct task *left_out; /* of the totals, since it had ended before a ramp did */
 
 	/* This group. */
 	size_t first_task;
@@ -110,7 +111,7 @@ set_ramping(struct member *member, bool ramping)
 	feed->run.latencies = feed->run.measuring ? feed->run.player->latencies : NULL;
 }
 
-/* The last ramp of a group zeroes the results, but for the streams of jobs that have ended. */
+/* As in fio, a ramp zeroes its own job's results. The last of a group zeroes the totals too. */
 static void
 end_ramp(struct member *member, uint64_t now_ns)
 {
@@ -119,6 +120,9 @@ end_ramp(struct member *member, uint64_t now_ns)
 
 	worker_end_ramp(&member->worker, now_ns);
 	set_ramping(member, false);
+	if (!member->done) {
+		cachessd_device_reset_stream(run->device, member->task->stream, now_ns);
+	}
 	if (feed->ramping > 0) {
 		return;
 	}
@@ -126,12 +130,7 @@ end_ramp(struct member *member, uint64_t now_ns)
 		series_before_control(run->series, run->device, true);
 	}
 	cachessd_device_reset_totals(run->device, now_ns);
-	for (size_t i = 0; i < feed->count; i++) {
-		if (!feed->members[i].done) {
-			cachessd_device_reset_stream(run->device, feed->members[i].task->stream,
-						     now_ns);
-		}
-	}
+	feed->left_out = feed->ended;
 }
 
 static NOINLINE void
@@ -159,6 +158,7 @@ end_member(struct member *member, uint64_t now_ns)
 
 	member->done = true;
 	feed->running--;
+	feed->ended = member->task;
 	if (member->ramping && feed->end_task == feed->plan->task_count) {
 		return CACHESSD_FAIL(
 			feed->run.error, -EINVAL,
@@ -401,6 +401,12 @@ job_feed_play(struct player *player, struct plan *plan, struct cachessd_error *e
 		end_group(&feed);
 	}
 	rc = rc != 0 ? rc : run_finish(&feed.run);
+	if (rc == 0 && feed.left_out != NULL && !player->alone) {
+		player_tell(player, player->options.notice,
+			    "the totals start after the last ramp_time, when job '%s' had ended; "
+			    "each job's own results are in its stream's row",
+			    task_stream_name(feed.left_out).text);
+	}
 	cachessd_labels_destroy(feed.run.labels);
 	free(feed.members);
 	free(feed.alarms);
