@@ -3,9 +3,8 @@
 /* The table of streams. */
 
 #include "base/failure.h"
+#include "base/text.h"
 #include "ssd/device.h"
-
-#include <iconv.h>
 
 void
 host_stats_reset(struct host_stats *stats, uint64_t now_ns, bool in_flight)
@@ -173,6 +172,8 @@ streams_reset_one(struct cachessd_device *device, uint32_t stream)
 
 	if (find(streams, stream & ~streams->ignored_bits, &index)) {
 		reset_row(device, streams->order[index]);
+	} else if (streams->rows[POOLED_ROW].used) {
+		reset_row(device, POOLED_ROW);
 	}
 }
 
@@ -204,27 +205,6 @@ cachessd_device_stream_count(const struct cachessd_device *device)
 	return streams_count(&device->streams);
 }
 
-/* A file's name may hold any bytes, and results must be UTF-8 that keeps to its line. */
-static char *
-printable_copy(const char *name)
-{
-	iconv_t checker = iconv_open("UTF-8", "UTF-8");
-	struct cachessd_error line;
-	char checked[sizeof(line.message)], *in = line.message, *out = checked;
-	size_t left, room = sizeof(checked);
-
-	if (checker == (iconv_t)-1) {
-		return NULL;
-	}
-	cachessd_error_set(&line, "%s", name);
-	left = strlen(line.message);
-	while (iconv(checker, &in, &left, &out, &room) == (size_t)-1) {
-		*in = '?';
-	}
-	iconv_close(checker);
-	return strdup(line.message);
-}
-
 int
 cachessd_device_name_stream(struct cachessd_device *device, uint32_t stream, const char *name)
 {
@@ -238,7 +218,7 @@ cachessd_device_name_stream(struct cachessd_device *device, uint32_t stream, con
 	if (name == NULL) {
 		return 0;
 	}
-	copy = printable_copy(name);
+	copy = text_printable_copy(name);
 	if (copy == NULL) {
 		return -ENOMEM;
 	}

@@ -276,6 +276,9 @@ def test_the_memory_follows_the_jobs(serve):
         ("[a]\nread_iolog=deep.fio", [], 8192),
         ("[a]\nbs=2048*$pagesize\niodepth=(${DEPTH} + $ncpus) * 2 - 4*$ncpus/2", [], 256),
         ("[a]\n[b]\nspdk_mem=2176", [], 2048),
+        ("bs=8m\n[a]\niodepth=32\nzonemode=zbd\nrate_min=1", [], 256),
+        ("[a]\niodepth=70000", [], 8192),
+        ("[a]\nbs=8m", ["--iodepth=32", "--name=first", "--bs=4m"], 384),
     ]:
         assert buffers_mib(text, *args, DEPTH="16") == expected, (text, args)
     assert buffers_mib("[a]", flags=["--spdk-memory=1152MiB"]) == 1024

@@ -2,8 +2,6 @@
 
 #include "guard.h"
 
-#include "cachessd/jobs.h"
-
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -33,6 +31,15 @@ static const char g_unsupported[] = " create_only sync_file_range ";
 
 /* Whole names that are also the start of a name above. */
 static const char g_not_abbreviations[] = " direct ";
+
+/* fio takes a flag's name cut short. These matter to the memory, and each start is unique. */
+static const struct {
+	const char *whole;
+	size_t least;
+} g_abbreviated[] = {
+	{"numjobs", 4}, {"bsrange", 3},	  {"blocksize_range", 11},
+	{"bssplit", 3}, {"stonewall", 3}, {"readwrite", 5},
+};
 
 /* Flags that never take the next argument as their value. */
 static const char g_bare_flags[] =
@@ -100,11 +107,26 @@ translate(const char *option)
 	return text;
 }
 
-/* The plug-in would take the first job's, so it is noted and then given for them all. */
+/* The plug-in would take the first job's spdk_mem, so it is noted and then given for them all. */
 static bool
-is_memory(const char *option)
+takes_memory(struct fio_guard *guard, const char *option)
 {
-	return in_list(" spdk_mem ", option, strcspn(option, "= \t"), true);
+	size_t length = strcspn(option, "= \t");
+	char *value;
+	uint64_t mib;
+
+	if (!in_list(" spdk_mem ", option, length, true)) {
+		return false;
+	}
+	value = cli_must(cachessd_job_value(option + length + strspn(option + length, "= \t"),
+					    &(bool){false}));
+	if (cachessd_job_number(value, 1024, &mib) != NULL) {
+		guard->jobs.given_bytes = (double)mib * MiB;
+	} else {
+		guard->jobs.unsure = true;
+	}
+	free(value);
+	return true;
 }
 
 char *
@@ -119,25 +141,24 @@ fio_memory_file(const char *text)
 	return cli_format("/proc/self/fd/%d", fd);
 }
 
-/* A job file that is being copied. */
-struct copy {
+struct reading {
 	struct fio_guard *guard;
-	FILE *out;
+	struct cachessd_jobs *jobs;
+	FILE *copy; /* of the job file that is being read */
 };
 
 static int
 copy_line(void *arg, const char *where, const char *line)
 {
-	struct copy *copy = arg;
+	struct reading *reading = arg;
 	bool keep = *line == '[';
-	int status = keep ? 0 : decide_on_option(copy->guard, where, line, &keep);
+	int status = keep ? 0 : decide_on_option(reading->guard, where, line, &keep);
 
 	if (status == 0 && keep) {
 		char *text = translate(line);
 
-		fio_jobs_line(&copy->guard->jobs, text);
-		if (!is_memory(text)) {
-			fprintf(copy->out, "%s\n", text);
+		if (!takes_memory(reading->guard, text)) {
+			fprintf(reading->copy, "%s\n", text);
 		}
 		free(text);
 	}
@@ -153,19 +174,37 @@ push(struct fio_strings *strings, char *item)
 }
 
 static int
-read_job_file(struct fio_guard *guard, const char *path)
+read_job_file(struct reading *reading, const char *path)
 {
 	char *text = NULL;
 	size_t size;
-	struct copy copy = {guard, cli_must(open_memstream(&text, &size))};
 	struct cachessd_error error;
 	int status;
 
-	fio_jobs_begin_file(&guard->jobs);
-	status = cachessd_job_file_read(path, copy_line, &copy, &error);
-	fclose(copy.out);
-	push(&guard->job_files, cli_must(text));
+	reading->copy = cli_must(open_memstream(&text, &size));
+	status = cachessd_jobs_add_file(reading->jobs, path, &error);
+	fclose(reading->copy);
+	push(&reading->guard->job_files, cli_must(text));
 	return status < 0 ? cli_fail_with(status, &error) : status;
+}
+
+static int
+note_flag(struct cachessd_jobs *jobs, const char *flag)
+{
+	size_t length = strcspn(flag, "=");
+	struct cachessd_error error;
+	char *whole = NULL;
+	int rc;
+
+	for (size_t i = 0; i < COUNT_OF(g_abbreviated) && whole == NULL; i++) {
+		if (length >= g_abbreviated[i].least &&
+		    strncmp(flag, g_abbreviated[i].whole, length) == 0) {
+			whole = cli_format("%s%s", g_abbreviated[i].whole, flag + length);
+		}
+	}
+	rc = cachessd_jobs_add_flag(jobs, whole ?: flag, &error);
+	free(whole);
+	return rc == 0 ? 0 : cli_fail_with(rc, &error);
 }
 
 /*
@@ -173,8 +212,9 @@ read_job_file(struct fio_guard *guard, const char *path)
  * copies for a job file. fio also accepts any unique start of a name, and a single dash.
  */
 static int
-read_flag(struct fio_guard *guard, int argc, char **argv, int *at)
+read_flag(struct reading *reading, int argc, char **argv, int *at)
 {
+	struct fio_guard *guard = reading->guard;
 	const char *option = argv[*at] + strspn(argv[*at], "-"), *value = NULL;
 	size_t length = strcspn(option, "=");
 	bool keep, whole = in_list(g_dropped, option, length, true) ||
@@ -197,11 +237,14 @@ read_flag(struct fio_guard *guard, int argc, char **argv, int *at)
 					  value == NULL ? "" : value);
 		char *text = translate(joined);
 
-		fio_jobs_flag(&guard->jobs, text);
-		push(&guard->flags, text);
+		status = note_flag(reading->jobs, text);
+		if (!takes_memory(guard, text)) {
+			push(&guard->flags, cli_format("%s", text));
+		}
 		if (strncmp(text, "name=", 5) == 0 && strncmp(text, "name=global", 11) != 0) {
 			push(&guard->flags, cli_format("filename=%s", guard->filename));
 		}
+		free(text);
 		free(joined);
 	}
 	return status;
@@ -211,22 +254,24 @@ read_flag(struct fio_guard *guard, int argc, char **argv, int *at)
 int
 fio_guard_read(struct fio_guard *guard, int argc, char **argv)
 {
+	struct reading reading = {guard};
 	struct fio_strings paths = {0};
 	int status = 0;
 
 	cachessd_error_set(&guard->dropped, " ");
-	fio_jobs_init(&guard->jobs);
+	reading.jobs = cli_must(cachessd_jobs_create_for_fio(copy_line, &reading));
 	for (int at = 0; at < argc && status == 0; at++) {
 		if (argv[at][0] != '-' || argv[at][1] == '\0') {
 			push(&paths, argv[at]);
 		} else if (strcmp(argv[at], "--") != 0) {
-			status = read_flag(guard, argc, argv, &at);
+			status = read_flag(&reading, argc, argv, &at);
 		}
 	}
 	for (size_t i = 0; i < paths.count && status == 0; i++) {
-		status = read_job_file(guard, paths.items[i]);
+		status = read_job_file(&reading, paths.items[i]);
 	}
-	fio_jobs_finish(&guard->jobs);
+	fio_jobs_add_up(&guard->jobs, reading.jobs);
+	cachessd_jobs_destroy(reading.jobs);
 	free(paths.items);
 	return status;
 }
@@ -261,9 +306,7 @@ fio_guard_argv(const struct fio_guard *guard, char *first_flag, const char *cons
 		push(&argv, cli_format("--%s", *option));
 	}
 	for (size_t i = 0; i < guard->flags.count; i++) {
-		if (!is_memory(guard->flags.items[i])) {
-			push(&argv, cli_format("--%s", guard->flags.items[i]));
-		}
+		push(&argv, cli_format("--%s", guard->flags.items[i]));
 	}
 	for (size_t i = 0; i < guard->job_files.count; i++) {
 		char *path = copy_job_file(guard, forced, guard->job_files.items[i]);

@@ -100,17 +100,17 @@ job_flags_read(const struct job_flags *flags, const struct trace_flags *input,
 		return rc;
 	}
 	*jobs = cli_must(cachessd_jobs_create());
+	for (size_t i = 0; i < flags->count && rc == 0; i++) {
+		if (flags->given[i].flag == JOB_FLAG_SECTION) {
+			rc = cachessd_jobs_select(*jobs, flags->given[i].value, &error);
+		}
+	}
 	for (size_t i = 0; i < input->count && rc == 0; i++) {
 		rc = cachessd_jobs_add_file(*jobs, input->paths[i], &error);
 	}
 	for (size_t i = 0; i < flags->count && rc == 0; i++) {
 		if (flags->given[i].flag == JOB_FLAG_JOB) {
 			rc = cachessd_jobs_add(*jobs, flags->given[i].value, &error);
-		}
-	}
-	for (size_t i = 0; i < flags->count && rc == 0; i++) {
-		if (flags->given[i].flag == JOB_FLAG_SECTION) {
-			rc = cachessd_jobs_select(*jobs, flags->given[i].value, &error);
 		}
 	}
 	if (rc == 0) {

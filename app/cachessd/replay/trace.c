@@ -2,6 +2,7 @@
 
 /* trace stat, trace mrc and trace convert. */
 
+#include "cachessd/jobs.h"
 #include "common/results.h"
 #include "mrc.h"
 #include "output.h"
@@ -160,6 +161,14 @@ parse_flags(struct job *job, int argc, char **argv)
 	}
 	if (job->filename != NULL && (job->to == NULL || strcasecmp(job->to, "fio") != 0)) {
 		return cli_fail(EXIT_USAGE, "--filename needs --to fio");
+	}
+	for (int i = optind; i < argc && job->input.options.format == NULL; i++) {
+		if (cachessd_is_job_file(argv[i])) {
+			return cli_fail(EXIT_USAGE,
+					"%s is a job file; `cachessd replay` with --latencies FILE "
+					"writes its requests as a trace",
+					argv[i]);
+		}
 	}
 	if (job->page_bytes > GiB) {
 		return cli_fail(EXIT_USAGE, "--page-size is too large; give 1GiB or less");

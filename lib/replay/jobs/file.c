@@ -2,7 +2,7 @@
 
 /* A job file's lines: its encoding, comments and includes. */
 
-#include "cachessd/jobs.h"
+#include "replay/jobs/job.h"
 
 #include "base/util.h"
 
@@ -172,8 +172,7 @@ read_file(struct reader *reader, const char *path)
 }
 
 int
-cachessd_job_file_read(const char *path, cachessd_job_line_fn take, void *arg,
-		       struct cachessd_error *error)
+job_file_read(const char *path, cachessd_job_line_fn take, void *arg, struct cachessd_error *error)
 {
 	return read_file(&(struct reader){take, arg, error}, path);
 }

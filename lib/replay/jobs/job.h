@@ -7,6 +7,8 @@
 
 #include "cachessd/jobs.h"
 
+#include <limits.h>
+
 #define JOB_MAX_NAME 128
 #define JOB_MAX_PARTS 64
 #define JOB_MAX_TASKS 4096 /* jobs with all their clones, as in fio */
@@ -130,14 +132,31 @@ struct job {
 	bool logs;
 };
 
+/* What a job for fio has besides. */
+struct job_extras {
+	char iolog[PATH_MAX];
+	bool unsure;
+};
+
 void job_init(struct job *job);
 
 /* Take an option; `value` is "" if it has none. Returns 1, 0 if it cannot matter, or -EINVAL. */
 int job_set(struct job *job, const char *where, const char *name, const char *value,
 	    struct cachessd_error *error);
 
-/* A selected job, or NULL past the last. */
+/* The same for a job that fio will run: what cannot be read is left out. */
+void job_set_for_fio(struct job *job, struct job_extras *extras, const char *name,
+		     const char *value);
+
+/* Give `take` each line, also of included files. Any result but 0 stops that, and is returned. */
+int job_file_read(const char *path, cachessd_job_line_fn take, void *arg,
+		  struct cachessd_error *error);
+
+/* NULL past the last. */
 const struct job *jobs_at(const struct cachessd_jobs *jobs, size_t index);
+
+/* Whether each name that was selected has turned up. */
+int jobs_check_selection(const struct cachessd_jobs *jobs, struct cachessd_error *error);
 
 static inline struct job_range
 job_sizes(const struct job *job, enum job_direction direction)

@@ -9,6 +9,7 @@
 #include "replay/jobs/value.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -536,4 +537,21 @@ job_set(struct job *job, const char *where, const char *name, const char *value,
 		cachessd_error_append(error, "%s", option->example);
 	}
 	return -EINVAL;
+}
+
+void
+job_set_for_fio(struct job *job, struct job_extras *extras, const char *name, const char *value)
+{
+	static const char demanding[] = " iodepth numjobs bs blocksize bsrange blocksize_range"
+					" bssplit rw readwrite fsync fdatasync sync ";
+	struct cachessd_error error;
+	struct job changed = *job;
+
+	if (strcmp(name, "read_iolog") == 0) {
+		snprintf(extras->iolog, sizeof(extras->iolog), "%s", value);
+	} else if (job_set(&changed, "", name, value, &error) >= 0) {
+		*job = changed;
+	} else {
+		extras->unsure |= find_word(demanding, name) >= 0;
+	}
 }

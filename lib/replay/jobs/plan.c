@@ -57,6 +57,9 @@ plan_create(const struct cachessd_jobs *jobs, struct plan **made, struct cachess
 	struct plan *plan = *made = calloc(1, sizeof(*plan));
 	uint64_t count = 0, tasks = 0, in_flight = 0;
 
+	if (jobs_check_selection(jobs, error) != 0) {
+		return -EINVAL;
+	}
 	for (const struct job *job; (job = jobs_at(jobs, count)) != NULL; count++) {
 		if (check_job(job, error) != 0) {
 			return -EINVAL;
