@@ -97,6 +97,14 @@ def test_a_range_of_sizes_replaces_an_earlier_split():
     assert {row["length"] for row in rows} == {8 * KIB, 16 * KIB}
 
 
+def test_a_changed_block_size_beats_a_split_also_when_the_job_is_shown():
+    job, change = "rw=rw bssplit=4k/50:16k/50 number_ios=40", ["--set", "job.bs=,8k"]
+    _, rows = play(job, flags=change)
+    sizes = {(row["op"], row["length"] // KIB) for row in rows}
+    assert sizes == {("R", 4), ("R", 16), ("W", 8)}
+    assert play(*cachessd_json("replay", "--job", job, *change, "--show-jobs"))[1] == rows
+
+
 def test_jobs_run_together_until_a_stonewall():
     jobs = ["name=a number_ios=2 numjobs=2", "name=b number_ios=1 numjobs=3 group_reporting"]
     results, rows = play(*jobs, "number_ios=1 stonewall", "number_ios=1 startdelay=1ms")
@@ -134,6 +142,16 @@ def test_a_ramp_zeroes_all_but_the_streams_that_have_ended():
     assert "ends within its ramp_time of 2s" in refusal(
         "replay", "--job=size=8k ramp_time=2", *TINY
     )
+
+
+def test_each_job_is_counted_from_the_end_of_its_own_ramp():
+    short = "rate_iops=1000 ramp_time=2500us runtime=5ms"
+    jobs = job_flags(short, "rate_iops=100 ramp_time=25ms runtime=20ms")
+    done = run(CACHESSD, "replay", *jobs, *ONE_DIE, "--json")
+    assert reads_of(json.loads(done.stdout)) == {"job1": 5, "job2": 2}
+    assert "when job 'job1' had ended" in done.stderr
+    results, _ = play("numjobs=66 rate_iops=100 ramp_time=19ms runtime=30ms")
+    assert (reads_of(results)["job1.0"], reads_of(results)["others"]) == (3, 6)
 
 
 def test_windows_do_not_move_the_requests():
@@ -208,7 +226,7 @@ def test_a_file_is_the_jobs_that_it_shows(encoding):
 
 
 def test_files_follow_one_another_and_an_iolog_is_still_a_trace():
-    Path("a.fio").write_text("[a]\nnumber_ios=2\n[unwanted]\n")
+    Path("a.fio").write_text("[unwanted]\nread_iolog=x\n[a]\nname=a\nnumber_ios=2\n")
     Path("log.fio").write_text("fio version 3 iolog\n0 d add\n0 d open\n1 d read 0 4096\n")
     _, rows = play(flags=["a.fio", "a.fio", "--section", "a"])
     assert arrivals_us(rows, 2) == [200, 300]
@@ -216,6 +234,9 @@ def test_files_follow_one_another_and_an_iolog_is_still_a_trace():
     assert reads_of(piped) == {"a": 3}
     assert cachessd_json("replay", "log.fio", *TINY)["host"]["reads"] == 1
     assert "log.fio is not a job file" in refusal("replay", "a.fio", "log.fio")
+    assert "a.fio is a job file" in refusal("trace", "mrc", "a.fio")
+    Path("latin.fio").write_bytes(b"[caf\xe9]")
+    assert cachessd_json("replay", "latin.fio", "--show-jobs") == ["name=caf?"]
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "examples/fio").iterdir()), ids=lambda p: p.stem)
@@ -250,6 +271,7 @@ def test_every_example_replays(path):
         ("--job= --warmup 1", "ramp_time"),
         ("--job= --limit 1", "number_ios"),
         ("--job= --set job.x.bs=4k", "use one of job1"),
+        ("--job= --section x", "no section is called 'x'; use one of job1"),
         ("bad.fio", "bad.fio:1: 'bs=4k' is in no section"),
         ("--job= gone.fio", "gone.fio: No such file"),
     ],
@@ -297,3 +319,10 @@ def test_a_sweep_varies_a_job_and_sees_a_change_in_its_include():
     assert [each[3:] for each in again] == [(2, False)] * 2 + [(3, True)] * 2
     mixed = run(CACHESSD, "sweep", ROOT / "examples/sample.csv", "--set=job.bs=4k", status=2)
     assert "job.bs is for jobs" in mixed.stderr
+
+
+def test_a_sweep_takes_a_section_and_warns_of_an_option_that_changed_nothing():
+    Path("a.fio").write_text("[live]\nread_iolog=x\n[a]\nname=other\nbssplit=4k/100\nsize=64k\n")
+    varied = ["--set=job.bs=4k,8k", "--set=job.rwmixread=10,90"]
+    said = run(CACHESSD, "sweep", "a.fio", "--section=a", *varied, *ONE_DIE).stderr
+    assert "a: job.rwmixread changed nothing" in said and "job.bs changed" not in said

@@ -72,12 +72,12 @@ def test_streams_are_a_frame_and_a_timeline_is_written_once():
 
 
 def test_jobs_are_text_or_dicts():
-    reader = {"name": "reader", "rw": "randread", "number_ios": 300, "norandommap": True}
+    reader = {"name": "a reader", "rw": "randread", "number_ios": 300, "norandommap": True}
     writer = "name=writer rw=write bs=16k number_ios=100"
     result = cachessd.replay(job=[reader, writer], options=SMALL | {"job.iodepth": 4})
-    words = ["--job=name=reader rw=randread number_ios=300 norandommap", f"--job={writer}"]
+    words = ["--job=name='a reader' rw=randread number_ios=300 norandommap", f"--job={writer}"]
     assert result == by_command(*words, *FLAGS, "--set=job.iodepth=4")
-    assert list(result.streams().name) == ["reader", "writer"]
+    assert list(result.streams().name) == ["a reader", "writer"]
     assert len(pickle.loads(pickle.dumps(result)).requests()) == 400
 
 
@@ -138,7 +138,7 @@ def test_a_sweep_is_a_frame(monkeypatch):
     ours = cachessd.sweep(SAMPLE, schemes="py-lru", plugins=plugin, out="kept", **alone)
     assert ours[mean].item() == cachessd.replay(SAMPLE, **alone)[mean]
     assert Path("kept/results.json").exists()
-    depths = SMALL | {"job.iodepth": [1, 4]}
+    depths = SMALL | {"job.iodepth": [1, 4], "job.bs": "4k,8k"}
     one, four = cachessd.sweep(job="rw=randread number_ios=500", options=depths)[
         "throughput.read_iops"
     ]

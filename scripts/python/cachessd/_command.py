@@ -3,6 +3,7 @@
 
 import logging
 import os
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -42,7 +43,7 @@ def paths(files: Files | None) -> list[str]:
 def value_text(value: Any) -> str:
     """A mapping is a fio job's options."""
     if isinstance(value, Mapping):
-        return " ".join(setting(f"job.{k}", v).removeprefix("job.") for k, v in value.items())
+        return shlex.join(setting(f"job.{k}", v).removeprefix("job.") for k, v in value.items())
     if "\0" in (text := option_text(value)):
         raise Error("a value holds a NUL character; remove it")
     return text

@@ -26,9 +26,11 @@ TEXT_COLUMNS = ("trace", "scheme", "status", "caveats", "run", "error")
 def _settings(options: Mapping[str, Any], plugins: list[str]) -> list[str]:
     rows = query("options", *plugins) if options else []
     lists = {row["name"] for row in rows if row["type"] in ("times", "shares")}
-    lists |= {key.lower() for key in options if key.lower().startswith("job.")}
+    of_jobs = {key.lower() for key in options if key.lower().startswith("job.")}
     return [
-        f"--set={setting(k, v, ';' if k.lower() in lists else ',')}" for k, v in options.items()
+        f"--set={setting(key, values, ';' if key.lower() in lists | of_jobs else ',')}"
+        + ";" * (key.lower() in of_jobs)  # so that a lone "4k,64k" stays whole
+        for key, values in options.items()
     ]
 
 

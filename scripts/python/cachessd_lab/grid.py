@@ -230,7 +230,13 @@ def expand(grid: Grid) -> list[Run]:
     grid.schemes = with_kinds(grid) or [Scheme("default", None)]
     grid.baseline = grid.baseline or grid.schemes[0].name
     _check(grid, listed)
-    with_jobs = {trace.name for trace in grid.traces if fio_jobs.listed(trace.files, trace.jobs)}
+    with_jobs = {
+        trace.name
+        for trace in grid.traces
+        if fio_jobs.listed(
+            trace.files, trace.jobs, (grid.settings | trace.settings).get("--section", [])
+        )
+    }
 
     keys, axes = sorted(grid.settings, key=lambda key: key == "seed"), grid.axes()
     points = itertools.product(*(grid.settings[key] for key in keys))

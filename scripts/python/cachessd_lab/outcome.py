@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """What came of a sweep's runs, and what the user is told of it."""
 
+import itertools
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from . import caveats, saved
 from .console import EXIT_FAILURE, EXIT_USAGE, notice, plural, say
-from .measures import Record, cells
+from .measures import Cell, Record, cells
 from .runs import Result
 
 MOST_LINES = 10  # of errors, and of notices
@@ -26,6 +27,19 @@ def _say_each_once(kind: str, lines: Iterable[tuple[str, Record]], where: str) -
         say(kind, f"{len(runs) - MOST_LINES} more are in {where}")
 
 
+def _idle_options(cells: Sequence[Cell]) -> Iterator[tuple[str, str]]:
+    """Each varied option of a job that made no difference, with that job's trace."""
+    rivals: dict[tuple[str, str], dict[tuple[str, ...], list[Cell]]] = {}
+    for cell in cells:
+        for key in (key for key in cell.point if key.startswith("job.")):
+            rest = (cell.scheme, *(value for other, value in cell.point.items() if other != key))
+            rivals.setdefault((key, cell.trace), {}).setdefault(rest, []).append(cell)
+    for place, groups in rivals.items():
+        same = [a.measured == b.measured for a, *others in groups.values() for b in others]
+        if same and all(same):
+            yield place
+
+
 class Outcome:
     def __init__(self, results: list[Result]) -> None:
         self.records = [saved.record(result) for result in results]
@@ -43,6 +57,12 @@ class Outcome:
         for caveat in caveats.of(self.records):
             count = sum(caveat in caveats.of([record]) for record in self.records)
             notice(f"{plural(count, 'run')} marked {caveat.key()}; {caveat.advice}")
+        for key, trace in itertools.islice(_idle_options(self.cells), MOST_LINES):
+            say(
+                "warning",
+                f"{trace}: {key} changed nothing; the job may lack what it needs, "
+                "as rwmixread needs rw=randrw, or it cannot matter in a replay",
+            )
         spreads = [s for cell in self.cells for s in cell.spreads.values() if s.count > 1]
         if spreads and not any(spread.stdev for spread in spreads):
             notice(

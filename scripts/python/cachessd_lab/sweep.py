@@ -139,7 +139,8 @@ def _apply_flags(grid: Grid, args: argparse.Namespace, flags: dict[str, bool]) -
         if not key or not text or key.startswith("-"):
             raise LabError(f"--set {setting}: write KEY=VALUE, or KEY=VALUE,VALUE to vary it")
         is_list = key.lower() in lists or (key.lower().startswith("job.") and ";" in text)
-        grid.settings[key.lower()] = _split(key, text, ";" if is_list else ",")
+        values = _split(key, text.removesuffix(";"), ";") if is_list else _split(key, text)
+        grid.settings[key.lower()] = values
     if args.seeds is not None:
         values = _split("--seeds", args.seeds)
         grid.settings["seed"] = values if len(values) > 1 else grid_file.seeds(values[0])
