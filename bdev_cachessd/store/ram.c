@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The ram store: one reservation of address space, outside DPDK's heap, that gets memory a
- * 2 MiB extent at a time as it is written and gives it back when an extent is all trimmed.
+ * The ram store: address space, outside DPDK's heap, that gets memory a page at a time as it is
+ * written and gives it back when a 2 MiB extent is all trimmed. An extent that is well used gets a
+ * huge page, and is then one entry in the TLB.
+ *
  * Each extent has a reader-writer lock, so no block tears and no memory goes under a copy.
  */
 
@@ -17,35 +19,88 @@
 
 #define EXTENT_BYTES (2ULL << 20)
 #define PAGE_BYTES 4096U
+#define DENSE_PAGES (EXTENT_BYTES / PAGE_BYTES / 4)
+
+/* A process has no gap of 64 TiB in its addresses, so they are reserved in segments. */
+#define SEGMENT_BYTES (256ULL << 30)
+#define MAX_SEGMENTS 512
+
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25 /* Linux 6.1 */
+#endif
+
 #define CACHE_LINE_BYTES 64U
 #define WRITES_TOGETHER 16U
 #define WRITER (1U << 31)
 
 struct extent {
 	atomic_uint lock; /* WRITER, and a count of readers */
-	uint32_t pages;	  /* that are set in `written` */
+	uint16_t pages;	  /* that are set in `written` */
+	atomic_bool huge; /* it has asked for a huge page */
 	uint64_t written[EXTENT_BYTES / PAGE_BYTES / 64];
 };
 
 struct ram_store {
 	struct store store;
-	char *bytes;
-	void *mapping;
-	size_t mapping_bytes;
+	uint64_t extent_count;
 	struct extent *extents;
 	_Atomic uint64_t *in_use; /* a bit for each extent that has pages */
+	char *segments[MAX_SEGMENTS];
 };
+
+/* Zeros that take memory only where they are written, from the start of a huge page; or NULL. */
+static void *
+reserve(size_t bytes)
+{
+	size_t whole = SPDK_ALIGN_CEIL(bytes, EXTENT_BYTES), lead;
+	char *area = mmap(NULL, whole + EXTENT_BYTES, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (area == MAP_FAILED) {
+		return NULL;
+	}
+	lead = -(uintptr_t)area % EXTENT_BYTES;
+	munmap(area, lead);
+	munmap(area + lead + whole, EXTENT_BYTES - lead);
+	/* Hints only. */
+	madvise(area + lead, whole, MADV_NOHUGEPAGE);
+	madvise(area + lead, whole, MADV_DONTDUMP);
+	return area + lead;
+}
+
+static void
+release(void *area, size_t bytes)
+{
+	if (area != NULL) {
+		munmap(area, SPDK_ALIGN_CEIL(bytes, EXTENT_BYTES));
+	}
+}
+
+/* 0 past the last. */
+static size_t
+segment_bytes(const struct ram_store *ram, uint32_t index)
+{
+	uint64_t end = ram->extent_count * EXTENT_BYTES;
+
+	return spdk_min(end, (index + 1) * SEGMENT_BYTES) - spdk_min(end, index * SEGMENT_BYTES);
+}
+
+static inline char *
+bytes_at(const struct ram_store *ram, uint64_t offset)
+{
+	return ram->segments[offset / SEGMENT_BYTES % MAX_SEGMENTS] + offset % SEGMENT_BYTES;
+}
 
 static void
 ram_destroy(struct store *store)
 {
 	struct ram_store *ram = SPDK_CONTAINEROF(store, struct ram_store, store);
 
-	if (ram->mapping != MAP_FAILED) {
-		munmap(ram->mapping, ram->mapping_bytes);
+	for (uint32_t i = 0; i < MAX_SEGMENTS; i++) {
+		release(ram->segments[i], segment_bytes(ram, i));
 	}
+	release(ram->extents, ram->extent_count * sizeof(struct extent));
 	free(ram->in_use);
-	free(ram->extents);
 	free(ram);
 }
 
@@ -137,6 +192,28 @@ finish_copies_in(void)
 #endif
 }
 
+static void
+take_huge_page(struct extent *extent, char *bytes)
+{
+	extent->huge = true;
+	madvise(bytes, EXTENT_BYTES, MADV_HUGEPAGE);
+	if (extent->pages == 0) {
+		*(volatile char *)bytes = 0;
+	} else if (madvise(bytes, EXTENT_BYTES, MADV_COLLAPSE) != 0) {
+		return; /* khugepaged does it later */
+	}
+	/* It keeps the page, and is one mapping with its neighbours again: Linux limits those. */
+	madvise(bytes, EXTENT_BYTES, MADV_NOHUGEPAGE);
+}
+
+/* An extent is dense once a quarter of it is written, and will be if a stream runs into it. */
+static inline bool
+wants_huge_page(const struct extent *extent, uint64_t offset)
+{
+	return extent->pages >= DENSE_PAGES ||
+	       (offset % EXTENT_BYTES == 0 && offset > 0 && extent[-1].huge);
+}
+
 /* These three take a range within one extent. */
 
 static inline void
@@ -152,7 +229,7 @@ read_range(struct ram_store *ram, uint64_t offset, uint64_t end, struct iov_curs
 		if (extent->pages == 0) {
 			memset(to, 0, length);
 		} else {
-			copy_out(to, ram->bytes + offset, length, next);
+			copy_out(to, bytes_at(ram, offset), length, next);
 		}
 	}
 	unlock(extent, 1);
@@ -162,13 +239,18 @@ read_range(struct ram_store *ram, uint64_t offset, uint64_t end, struct iov_curs
 static inline void
 write_range(struct ram_store *ram, uint64_t offset, uint64_t end, struct iov_cursor *cursor)
 {
+	struct extent *extent = &ram->extents[offset / EXTENT_BYTES];
+
+	if (spdk_unlikely(!extent->huge) && wants_huge_page(extent, offset)) {
+		take_huge_page(extent, bytes_at(ram, offset - offset % EXTENT_BYTES));
+	}
 	for (uint64_t at = offset - offset % PAGE_BYTES; at < end; at += PAGE_BYTES) {
 		mark_page(ram, at, true);
 	}
 	for (size_t length; (length = end - offset) > 0; offset += length) {
 		const char *from = iov_cursor_take(cursor, &length);
 
-		copy_in(ram->bytes + offset, from, length);
+		copy_in(bytes_at(ram, offset), from, length);
 	}
 }
 
@@ -188,7 +270,8 @@ zero_range(struct ram_store *ram, uint64_t offset, uint64_t end)
 		mark_page(ram, at, false);
 	}
 	if (!clean && extent->pages == 0) {
-		clean = madvise(ram->bytes + offset - offset % EXTENT_BYTES, EXTENT_BYTES,
+		extent->huge = false;
+		clean = madvise(bytes_at(ram, offset - offset % EXTENT_BYTES), EXTENT_BYTES,
 				MADV_DONTNEED) == 0;
 	}
 	for (uint64_t stop; !clean && offset < end; offset = stop) {
@@ -196,7 +279,7 @@ zero_range(struct ram_store *ram, uint64_t offset, uint64_t end)
 
 		stop = spdk_min(end, offset - offset % PAGE_BYTES + PAGE_BYTES);
 		if (written[page / 64] >> page % 64 & 1) {
-			memset(ram->bytes + offset, 0, stop - offset);
+			memset(bytes_at(ram, offset), 0, stop - offset);
 		}
 	}
 	unlock(extent, WRITER);
@@ -231,7 +314,7 @@ execute(struct ram_store *ram, const struct store_io *io, const struct store_io 
 	     offset = stop) {
 		stop = spdk_min(end, offset - offset % EXTENT_BYTES + EXTENT_BYTES);
 		if (io->op == CACHESSD_OP_READ) {
-			read_range(ram, offset, stop, &cursor, ram->bytes + next->offset);
+			read_range(ram, offset, stop, &cursor, bytes_at(ram, next->offset));
 		} else if (io->op == CACHESSD_OP_WRITE) {
 			lock_exclusive(&ram->extents[offset / EXTENT_BYTES]);
 			write_range(ram, offset, stop, &cursor);
@@ -300,7 +383,7 @@ open_batch(const struct ram_store *ram, const struct store_io *io)
 
 	for (uint64_t bytes = 0; io != NULL && bytes < STORE_BYTES_PER_POLL;
 	     io = STAILQ_NEXT(io, link)) {
-		__builtin_prefetch(ram->bytes + io->offset);
+		__builtin_prefetch(bytes_at(ram, io->offset));
 		bytes += io->length + 1;
 		count++;
 	}
@@ -335,18 +418,22 @@ ram_store_create(uint64_t capacity_bytes, struct store **store, struct cachessd_
 {
 	static const struct store_ops ops = {
 		.destroy = ram_destroy, .poll = ram_poll, .first_step = ram_first_step};
-	uint64_t extents = SPDK_CEIL_DIV(capacity_bytes, EXTENT_BYTES);
 	struct ram_store *ram = calloc(1, sizeof(*ram));
+	bool reserved;
 
 	if (ram == NULL) {
 		return CACHESSD_FAIL(error, -ENOMEM, "out of memory");
 	}
-	ram->extents = calloc(extents, sizeof(struct extent));
-	ram->in_use = calloc(SPDK_CEIL_DIV(extents, 64), sizeof(*ram->in_use));
-	ram->mapping_bytes = (extents + 1) * EXTENT_BYTES;
-	ram->mapping = mmap(NULL, ram->mapping_bytes, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (ram->mapping == MAP_FAILED || ram->extents == NULL || ram->in_use == NULL) {
+	ram->extent_count = SPDK_CEIL_DIV(capacity_bytes, EXTENT_BYTES);
+	ram->extents = reserve(ram->extent_count * sizeof(struct extent));
+	ram->in_use = calloc(SPDK_CEIL_DIV(ram->extent_count, 64), sizeof(*ram->in_use));
+	reserved = ram->extents != NULL && ram->in_use != NULL;
+	assert(segment_bytes(ram, MAX_SEGMENTS) == 0);
+	for (uint32_t i = 0; reserved && segment_bytes(ram, i) > 0; i++) {
+		ram->segments[i] = reserve(segment_bytes(ram, i));
+		reserved = ram->segments[i] != NULL;
+	}
+	if (!reserved) {
 		cachessd_error_set(
 			error,
 			"store: cannot reserve the capacity in memory (%s); lower it, or use none",
@@ -354,10 +441,6 @@ ram_store_create(uint64_t capacity_bytes, struct store **store, struct cachessd_
 		ram_destroy(&ram->store);
 		return -ENOMEM;
 	}
-	ram->bytes = (char *)ram->mapping + -(uintptr_t)ram->mapping % EXTENT_BYTES;
-	/* Hints only. With huge pages an extent is one TLB entry. */
-	madvise(ram->mapping, ram->mapping_bytes, MADV_HUGEPAGE);
-	madvise(ram->mapping, ram->mapping_bytes, MADV_DONTDUMP);
 	ram->store.ops = &ops;
 	*store = &ram->store;
 	return 0;
