@@ -3,6 +3,7 @@
 #include "cachessd/drive_file.h"
 
 #include "base/util.h"
+#include "cachessd/units.h"
 #include "state/state.h"
 
 #include <errno.h>
@@ -13,6 +14,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -67,6 +69,49 @@ fail_errno(const char *path, struct cachessd_error *error)
 	return CACHESSD_FAIL(error, errno == ENOSPC || errno == EIO ? -EIO : -EINVAL,
 			     "%s: %s; use a path that you can write to, on a disk with room", path,
 			     strerror(errno));
+}
+
+/* The size, up to `wanted`, that the filesystem allows: it refuses to seek any further. */
+static uint64_t
+largest_file(int fd, uint64_t wanted)
+{
+	off_t position = lseek(fd, 0, SEEK_CUR);
+	uint64_t low = 0, high = wanted;
+
+	while (low < high) {
+		uint64_t middle = high - (high - low) / 2;
+
+		if (lseek(fd, (off_t)middle, SEEK_SET) >= 0) {
+			low = middle;
+		} else {
+			high = middle - 1;
+		}
+	}
+	lseek(fd, position, SEEK_SET);
+	return low;
+}
+
+int
+cachessd_drive_file_check_size(int fd, const char *path, uint64_t bytes,
+			       struct cachessd_error *error)
+{
+	uint64_t most = largest_file(fd, bytes), step;
+	const char *remedy = "a filesystem with larger files, such as XFS";
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < most) {
+		most = limit.rlim_cur;
+		remedy = "raise `ulimit -f`";
+	}
+	if (most == bytes) {
+		return 0;
+	}
+	step = most >= TiB ? GiB : most >= MiB ? MiB : 1;
+	return CACHESSD_FAIL(error, -EINVAL,
+			     "%s: a file of %s is too large here; use capacity=%s or less, or %s",
+			     path, cachessd_units_format(CACHESSD_UNITS_SIZE, bytes).text,
+			     cachessd_units_format(CACHESSD_UNITS_SIZE, most - most % step).text,
+			     remedy);
 }
 
 static int
@@ -248,6 +293,10 @@ restore(struct cachessd_drive_file *file, FILE *state, const struct cachessd_con
 {
 	int rc = read_head(file, state, size, error);
 
+	if (rc == 0 && size == 0) {
+		rc = cachessd_drive_file_check_size(file->fd, file->path,
+						    file->saved.capacity_bytes, error);
+	}
 	if (rc == 0) {
 		rc = blame(file->state_path,
 			   cachessd_state_restore(state, config, file->crashes, model, error),

@@ -143,6 +143,7 @@ make_drive(struct job *job, const struct raw_image *image, struct cachessd_confi
 	struct cachessd_device *model = NULL;
 	struct cachessd_error error;
 	uint8_t uuid[CACHESSD_UUID_BYTES];
+	uint64_t capacity = 0;
 	FILE *state;
 	int status = add_data(job), rc;
 
@@ -150,13 +151,15 @@ make_drive(struct job *job, const struct raw_image *image, struct cachessd_confi
 	    (status = new_files_add(job->to, CACHESSD_DRIVE_FILE_STATE, OTHER_MODE, &state)) != 0) {
 		return status;
 	}
-	if ((rc = cachessd_drive_file_new_uuid(uuid, &error)) != 0 ||
+	cachessd_config_each(config, note_capacity, &capacity);
+	if ((rc = cachessd_drive_file_check_size(job->copy.to, job->to, capacity, &error)) != 0 ||
+	    (rc = cachessd_drive_file_new_uuid(uuid, &error)) != 0 ||
 	    (rc = cachessd_device_create(config, &model, &error)) != 0) {
 		return cli_fail_with(rc, &error);
 	}
 	job->copy.copied = write_to_model;
 	job->copy.arg = model;
-	status = copy_data(job, image->fd, cachessd_device_info(model)->capacity_bytes);
+	status = copy_data(job, image->fd, capacity);
 	if (status == 0 && cachessd_device_failure(model) != NULL) {
 		status = cli_fail(EXIT_FAILURE, "%s", cachessd_device_failure(model));
 	}

@@ -66,6 +66,10 @@ void cachessd_drive_file_close(struct cachessd_drive_file *file, bool abandon);
 
 int cachessd_drive_file_new_uuid(uint8_t uuid[CACHESSD_UUID_BYTES], struct cachessd_error *error);
 
+/* Refuse `bytes`, with the capacity that works, if the open file cannot grow that large. */
+int cachessd_drive_file_check_size(int fd, const char *path, uint64_t bytes,
+				   struct cachessd_error *error);
+
 /* Make the name `path` outlast a crash of the machine. Returns 0, or -1 with errno. */
 int cachessd_drive_file_sync_folder(const char *path);
 
