@@ -10,6 +10,7 @@
 
 #include <sys/resource.h>
 
+#define REPORT_PERIOD_S 2
 #define NO_CORE (UINT32_MAX - 1) /* not even a thread outside the reactors has this one */
 
 static uint32_t g_last_core = UINT32_MAX;
@@ -57,10 +58,26 @@ controller_create(const struct cachessd_config *config, struct controller **made
 	return 0;
 }
 
+/* `cachessd serve` looks for this line, and hides SPDK's notices. */
+static void
+log_start(void *arg, double share)
+{
+	struct controller *controller = arg;
+	uint64_t now = spdk_get_ticks();
+
+	if (share < 1 && now >= controller->report_ticks) {
+		if (controller->report_ticks != 0) {
+			fprintf(stderr, "cachessd: preconditioning: %d%%\n", (int)(100 * share));
+		}
+		controller->report_ticks = now + REPORT_PERIOD_S * spdk_get_ticks_hz();
+	}
+}
+
 int
 controller_build(struct controller *controller, const char *path, const struct spdk_uuid *uuid,
 		 struct cachessd_error *error)
 {
+	cachessd_config_watch_start(controller->config, log_start, controller);
 	if (path == NULL) {
 		return cachessd_device_create(controller->config, &controller->model, error);
 	}

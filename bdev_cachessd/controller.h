@@ -27,8 +27,9 @@ struct controller {
 	struct spdk_thread *owner;
 	struct spdk_ring *submitted; /* of host_io, from channels on other cores */
 	atomic_uint owner_core;
-	uint64_t start_ticks; /* the model's time 0 */
-	uint64_t ns_per_tick; /* with TICK_FRACTION_BITS */
+	uint64_t report_ticks; /* when preconditioning next says how far it is */
+	uint64_t start_ticks;  /* the model's time 0 */
+	uint64_t ns_per_tick;  /* with TICK_FRACTION_BITS */
 
 	/* The app thread's. */
 	struct cachessd_config *config; /* a copy of the model's, for save_config */

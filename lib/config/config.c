@@ -43,6 +43,13 @@ cachessd_config_copy(const struct cachessd_config *config)
 }
 
 void
+cachessd_config_watch_start(struct cachessd_config *config, cachessd_share_fn report, void *arg)
+{
+	config->report_start = report;
+	config->report_arg = arg;
+}
+
+void
 config_drop_plugin(struct cachessd_config *config)
 {
 	struct config_plugin *plugin = config->plugins[--config->plugin_count];

@@ -54,6 +54,8 @@ struct cachessd_config {
 	struct config_entry entries[CONFIG_MAX_ENTRIES];
 	uint32_t plugin_count;
 	struct config_plugin *plugins[CONFIG_MAX_PLUGINS];
+	cachessd_share_fn report_start;
+	void *report_arg;
 
 	/* As of the last cachessd_config_resolve(). */
 	const struct cachessd_policy *policies[CACHESSD_POLICY_KINDS];

@@ -34,7 +34,7 @@ const struct cachessd_option g_ftl_options[] = {
 	 "erases by which a block may lag behind its plane's most worn before it is moved",
 	 CACHESSD_OPTION_LIVE},
 	{"ftl.precondition", FIELD(WORD, precondition), "fill", NULL,
-	 "state at the start: none, fill, steady, or aged:SHARE of the raw flash programmed"},
+	 "state at the start: none, fill, steady, drawn (much as steady, but quick), or aged:SHARE of the raw flash programmed"},
 	{"ftl.aged_valid", FIELD(SHARE, aged_valid), "70%", NULL,
 	 "share of what aged:SHARE programs that is valid"},
 	{"ftl.unwritten", FIELD(CHOICE, unwritten), "zero", "zero|map",

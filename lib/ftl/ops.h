@@ -103,6 +103,20 @@ struct ftl_wear {
 	uint32_t erased;
 };
 
+/* Who hears how far preconditioning has got, as cachessd_config_watch_start() describes. */
+struct ftl_progress {
+	void (*report)(void *arg, double share); /* may be NULL */
+	void *arg;
+};
+
+static inline void
+ftl_report(const struct ftl_progress *progress, double share)
+{
+	if (progress->report != NULL) {
+		progress->report(progress->arg, share);
+	}
+}
+
 /* What an FTL shows of itself. It stays the same for the FTL's life. */
 struct ftl {
 	const struct ftl_ops *ops;
@@ -118,6 +132,7 @@ struct ftl {
 	uint32_t channels;
 	uint32_t dies;
 	uint32_t planes;
+	struct ftl_progress progress;
 };
 
 struct ftl_ops {

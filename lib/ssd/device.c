@@ -158,6 +158,8 @@ fill_tables(struct cachessd_device *device, const struct cachessd_config *config
 
 	if (rc == 0) {
 		device->ftl->ops->use_gc_policy(device->ftl, policy_for_ftl(gc));
+		device->ftl->progress =
+			(struct ftl_progress){config->report_start, config->report_arg};
 		rc = fill(device, arg, error);
 		buffer_free_policy(gc);
 	}

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import fio, hop, idle, live, mqsim, python, replay, schemes, soak, sweep
+from . import fio, hop, idle, live, mqsim, python, replay, schemes, size, soak, sweep
 from .report import SETTINGS, Row, print_header, print_row
 
 CASES: dict[str, Callable[[int], Iterator[Row]]] = {
@@ -18,6 +18,7 @@ CASES: dict[str, Callable[[int], Iterator[Row]]] = {
     **hop.CASES,
     **idle.CASES,
     **replay.CASES,
+    **size.CASES,
     **python.CASES,
     **schemes.CASES,
     **sweep.CASES,

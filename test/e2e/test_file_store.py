@@ -114,7 +114,7 @@ def test_every_acknowledged_write_survives_kill_9(serve):
     """Odd rounds ask for a clean stop, and kill the target as soon as it is saving."""
     rng, expected, crashes, killed_saving = random.Random(1), {}, 0, 0
     for round_ in range(7):
-        drive = serve(FILE, *sets("capacity=32GiB") * (round_ == 0))
+        drive = serve(FILE, *sets("capacity=128GiB") * (round_ == 0))
         assert drive.stats()["lifetime"]["unsafe_shutdowns"] == crashes
         target = drive.target_pid()
 
@@ -189,9 +189,15 @@ def test_a_terabyte_fits_a_laptop(serve):
         assert MIB > os.stat("drive.img").st_blocks * 512 >= 192 * KIB
         host.trim(0, GIB)
         assert os.stat("drive.img").st_blocks * 512 < 192 * KIB
+    assert drive.stop() == 0
+
+    drive = serve(FILE)
+    with Host(drive.port) as host:
+        places[0] = bytes(64 * KIB)
+        assert {offset: host.read(offset, 64 * KIB) for offset in places} == places
     status = Path(f"/proc/{drive.target_pid()}/status").read_text()
-    assert int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * KIB < 3 * GIB
-    os.kill(drive.target_pid(), signal.SIGKILL)  # a save would write a gigabyte
+    assert int(re.search(r"RssAnon:\s*(\d+)", status)[1]) * KIB < 256 * MIB
+    os.kill(drive.target_pid(), signal.SIGKILL)  # one save is enough
     drive.process.wait(60)
 
 
@@ -227,7 +233,7 @@ def test_a_full_disk_is_an_io_error(serve, volatile):
 def test_a_limit_on_file_size_is_an_error_like_any_other(serve):
     limit = ["prlimit", f"--fsize={MIB}"]
     done = run(*limit, CACHESSD, "serve", "--tcp=0", FILE, *sets(SMALL), status=2)
-    assert "raise `ulimit -f`" in done.stderr and os.listdir() == []
+    assert "capacity=1MiB or less, or raise `ulimit -f`" in done.stderr and os.listdir() == []
 
     assert serve(FILE, *sets(SMALL)).stop() == 0
     drive = serve(FILE, within=limit)

@@ -5,6 +5,10 @@
 #include "config_file.h"
 #include "python.h"
 
+#include <unistd.h>
+
+#define PROGRESS_PERIOD_NS (200 * NS_PER_MS)
+
 bool
 device_flags_take(struct device_flags *flags, int flag, const char *value)
 {
@@ -42,6 +46,27 @@ apply(struct cachessd_config *config, enum device_flag flag, const char *value)
 	return rc == 0 ? 0 : cli_fail_with(rc, &error);
 }
 
+/* A start that takes less than a period shows nothing, and none leaves anything on the screen. */
+static void
+show_start(void *arg, double share)
+{
+	static uint64_t due_ns;
+	static bool shown;
+	uint64_t now_ns = cli_clock_ns();
+
+	if (share == 1) {
+		fputs(shown ? "\033[K" : "", stderr);
+		shown = false;
+		due_ns = 0;
+	} else if (now_ns >= due_ns) {
+		shown = due_ns != 0;
+		due_ns = now_ns + PROGRESS_PERIOD_NS;
+		if (shown) {
+			fprintf(stderr, "preconditioning: %d%%\033[K\r", (int)(100 * share));
+		}
+	}
+}
+
 int
 device_flags_apply(const struct device_flags *flags, struct cachessd_config *config)
 {
@@ -51,6 +76,9 @@ device_flags_apply(const struct device_flags *flags, struct cachessd_config *con
 						 DEVICE_FLAG_SET};
 	int status = 0;
 
+	if (isatty(STDERR_FILENO)) {
+		cachessd_config_watch_start(config, show_start, NULL);
+	}
 	for (size_t step = 0; step < COUNT_OF(order); step++) {
 		for (size_t i = 0; i < flags->count && status == 0; i++) {
 			if (flags->given[i].flag == order[step]) {

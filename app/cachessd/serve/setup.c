@@ -32,7 +32,9 @@ call(struct setup *setup, const char *method, struct json_object *params, const 
 		json_object_put(params);
 		return;
 	}
-	setup->rc = rpc_try(setup->rpc, method, params, NULL, setup->error);
+	rpc_send(setup->rpc, method, params);
+	target_await_reply(setup->rpc);
+	setup->rc = rpc_receive(setup->rpc, method, NULL, setup->error);
 	if (setup->rc != 0 && setup->rc != -EPIPE && blame != NULL) {
 		setup->rc = CACHESSD_FAIL(setup->error, -EINVAL, "%s", blame);
 	}

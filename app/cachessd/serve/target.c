@@ -18,6 +18,7 @@
 
 #define MAX_CORE 127 /* DPDK's limit, as SPDK builds it */
 #define START_POLL_US 5000
+#define PROGRESS_LINE "cachessd: preconditioning: "
 #define STOP_LIMIT_S 600 /* a large file store takes a while to sync and save */
 
 /* DPDK's heap holds the transports' buffers, not the drive. It is touched only as it is used. */
@@ -29,6 +30,8 @@
 static pid_t g_pid;
 static const char *g_folder;
 static int g_log = -1;
+static char g_held[16384]; /* of the log: read, but not passed on yet */
+static size_t g_held_bytes;
 static volatile sig_atomic_t g_ready, g_stopping;
 
 static int
@@ -281,15 +284,44 @@ target_mark_ready(void)
 
 /* Returns false at the log's end. */
 static bool
+hold_log(void)
+{
+	ssize_t length = read(g_log, g_held + g_held_bytes, sizeof(g_held) - g_held_bytes);
+
+	g_held_bytes += length > 0 ? length : 0;
+	return length > 0;
+}
+
+static void
+release_log(bool relay)
+{
+	if (relay) {
+		fwrite(g_held, g_held_bytes, 1, stderr);
+	}
+	g_held_bytes = 0;
+}
+
+static bool
 read_log(bool relay)
 {
-	char chunk[4096];
-	ssize_t length = read(g_log, chunk, sizeof(chunk));
+	bool more = hold_log();
 
-	if (length > 0 && relay) {
-		fwrite(chunk, length, 1, stderr);
+	release_log(relay);
+	return more;
+}
+
+/* Until the work is known to be long the log is held back, so that a refusal stands alone. */
+void
+target_await_reply(int rpc)
+{
+	struct pollfd ends[] = {{.fd = rpc, .events = POLLIN}, {.fd = g_log, .events = POLLIN}};
+
+	while (poll(ends, COUNT_OF(ends), -1) > 0 && ends[0].revents == 0 && hold_log()) {
+		if (g_held_bytes == sizeof(g_held) ||
+		    memmem(g_held, g_held_bytes, PROGRESS_LINE, strlen(PROGRESS_LINE)) != NULL) {
+			release_log(true);
+		}
 	}
-	return length > 0;
 }
 
 static int
@@ -324,6 +356,7 @@ wait_for_signal(void)
 	struct pollfd log = {.fd = g_log, .events = POLLIN};
 	sigset_t all, before;
 
+	release_log(true);
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &before);
 	while (!g_stopping && (ppoll(&log, 1, NULL, &before) < 0 || read_log(true))) {

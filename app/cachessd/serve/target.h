@@ -40,6 +40,9 @@ int target_start(const struct target_spec *spec, const char *folder, const char 
 /* Whether one of those signals has come. */
 bool target_stopping(void);
 
+/* Wait until its RPC socket has something to read, and pass on any word of progress meanwhile. */
+void target_await_reply(int rpc);
+
 /* It is set up, so a signal must stop it cleanly. */
 void target_mark_ready(void);
 

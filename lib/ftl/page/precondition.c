@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "cachessd/units.h"
 #include "ftl/common/blocks.h"
+#include "ftl/common/drawn.h"
 #include "ftl/common/start.h"
 #include "ftl/common/victim.h"
 #include "ftl/page/page.h"
@@ -15,6 +16,8 @@
 
 #define AGED_PREFIX "aged:"
 #define DRAWN_AHEAD 16
+#define PAGES_A_REPORT 65536
+#define SETTLING_ROWS 4
 
 static uint64_t
 raw_pages(const struct nand_config *nand)
@@ -73,6 +76,7 @@ page_plan_precondition(struct ftl_config *config, const struct nand_config *nand
 		[FTL_START_NONE] = "none",
 		[FTL_START_FILL] = "fill",
 		[FTL_START_STEADY] = "steady",
+		[FTL_START_DRAWN] = "drawn",
 	};
 
 	for (size_t start = 0; start < COUNT_OF(names); start++) {
@@ -86,7 +90,7 @@ page_plan_precondition(struct ftl_config *config, const struct nand_config *nand
 	}
 	return CACHESSD_FAIL(
 		error, -EINVAL,
-		"ftl.precondition: '%s' is unknown; use none, fill, steady or aged:SHARE",
+		"ftl.precondition: '%s' is unknown; use none, fill, steady, drawn or aged:SHARE",
 		config->precondition);
 }
 
@@ -108,14 +112,14 @@ fill(struct ftl_tables *tables)
 
 /* Which of the programmed addresses are valid, and which units they hold, are both random. */
 static void
-age(struct ftl_tables *tables, uint64_t *random)
+age(struct ftl_tables *tables, uint64_t *random, const struct ftl_progress *progress)
 {
 	const struct ftl_config *config = tables->config;
 	uint64_t addresses = aged_units(config, tables->nand->config);
 	uint64_t wanted = (uint64_t)(config->aged_valid * (double)addresses);
 	uint32_t unit = 0;
 
-	while (addresses > 0) {
+	for (uint64_t pages = 1; addresses > 0; pages++) {
 		struct ftl_plane *plane = blocks_claim(tables, 0);
 		uint32_t first = blocks_next_page(plane, &plane->host[0]);
 
@@ -130,6 +134,10 @@ age(struct ftl_tables *tables, uint64_t *random)
 			wanted--;
 		}
 		blocks_page_done(tables, first);
+		if (pages % PAGES_A_REPORT == 0) {
+			ftl_report(progress,
+				   ratio(pages - 1, aged_pages(config, tables->nand->config)));
+		}
 	}
 }
 
@@ -196,16 +204,16 @@ draw(const struct ftl_tables *tables, struct draws *draws)
 	return unit;
 }
 
-/* Overwrite at random until the spare is used up, and then the whole capacity once more. */
+/* Overwrite that many pages' worth of units at random. */
 static void
-churn(struct ftl_tables *tables, uint64_t seed)
+churn(struct ftl_tables *tables, uint64_t seed, uint64_t pages, const struct ftl_progress *progress)
 {
 	struct draws draws = {seed};
 
 	for (int i = 0; i < DRAWN_AHEAD; i++) {
 		draw(tables, &draws);
 	}
-	for (uint64_t pages = raw_pages(tables->nand->config); pages > 0; pages--) {
+	for (uint64_t done = 0; done < pages; done++) {
 		struct ftl_plane *plane;
 		uint32_t first;
 
@@ -219,7 +227,17 @@ churn(struct ftl_tables *tables, uint64_t seed)
 		}
 		blocks_page_done(tables, first);
 		make_room_now(plane);
+		if (done % PAGES_A_REPORT == 0) {
+			ftl_report(progress, ratio(done, pages));
+		}
 	}
+}
+
+/* Enough for the GC policy to take a few victims in each plane, and to open its frontiers. */
+static uint64_t
+settling_pages(const struct ftl_tables *tables)
+{
+	return (uint64_t)tables->plane_count * tables->pages_per_block * SETTLING_ROWS;
 }
 
 void
@@ -236,10 +254,16 @@ page_precondition(struct ftl *ftl, uint64_t seed)
 		break;
 	case FTL_START_STEADY:
 		fill(tables);
-		churn(tables, seed);
+		/* Until the spare is used up, and then the whole capacity once more. */
+		churn(tables, seed, raw_pages(tables->nand->config), &ftl->progress);
+		break;
+	case FTL_START_DRAWN:
+		drawn_program(tables, &seed, &ftl->progress);
+		churn(tables, seed, settling_pages(tables), &(struct ftl_progress){NULL});
 		break;
 	case FTL_START_AGED:
-		age(tables, &seed);
+		age(tables, &seed, &ftl->progress);
 		break;
 	}
+	ftl_report(&ftl->progress, 1);
 }

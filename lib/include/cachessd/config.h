@@ -36,6 +36,7 @@ struct cachessd_profile {
 
 typedef void (*cachessd_setting_fn)(void *arg, const char *key, const char *value);
 typedef void (*cachessd_notice_fn)(void *arg, const char *notice);
+typedef void (*cachessd_share_fn)(void *arg, double share);
 
 /* Every option at its default, which is the preset "default". NULL if out of memory. */
 struct cachessd_config *cachessd_config_create(void);
@@ -65,6 +66,13 @@ int cachessd_config_use_preset(struct cachessd_config *config, const char *name,
 			       struct cachessd_error *error);
 int cachessd_config_use_scheme(struct cachessd_config *config, const char *name,
 			       struct cachessd_error *error);
+
+/*
+ * While a device that is made from `config`, or from a copy, is being preconditioned, `report`
+ * hears many times a second what share of that is done. The last call, and no other, says 1.
+ */
+void cachessd_config_watch_start(struct cachessd_config *config, cachessd_share_fn report,
+				 void *arg);
 
 /* Let the next scheme override the policies that were set so far, as on a running drive. */
 void cachessd_config_yield_to_scheme(struct cachessd_config *config);
