@@ -143,6 +143,7 @@ page_save(const struct ftl *ftl, struct stream *stream)
 {
 	const struct ftl_tables *tables = page_tables(ftl);
 
+	assert(tables->plane_count > 0);
 	stream_put(stream, tables->clock, 8);
 	for (uint32_t i = 0; i < tables->host_frontiers; i++) {
 		stream_put(stream, tables->next_plane[i], 4);
@@ -441,6 +442,7 @@ load_tables(struct loader *loader)
 	struct stream *stream = loader->stream;
 	const char *fault = NULL;
 
+	assert(tables->plane_count > 0);
 	if (tables->config->start == FTL_START_FILL) {
 		start_imply_fill(tables);
 	}
