@@ -26,16 +26,15 @@ typedef void (*event_fn)(struct event *event);
 /* Embed it in whatever waits. It may be pending once at a time. */
 struct event {
 	uint64_t time_ns;
-	uint64_t sequence;
 	struct event *next; /* in its bucket */
+	uint64_t sequence;
 	struct event *last; /* of its bucket, if it is the first; NULL in the heap */
 	event_fn run;
 };
 
 struct event_queue {
 	uint64_t now_ns;
-	uint64_t next_ns;    /* of the earliest event, or EVENT_NEVER */
-	struct event *first; /* that event, unless the heap has one at that time */
+	uint64_t next_ns; /* of the earliest event, or EVENT_NEVER */
 	uint64_t sequence;
 
 	struct event **heap;
@@ -73,12 +72,9 @@ event_schedule(struct event_queue *queue, struct event *event, uint64_t delay_ns
 {
 	uint64_t time_ns = queue->now_ns + delay_ns, bucket = event_bucket(time_ns);
 	uint64_t used = queue->used_buckets[bucket / 64];
-	struct event *first = queue->first;
-	uint64_t next_ns = queue->next_ns;
 
-	*event = (struct event){time_ns, queue->sequence++, NULL, event, run};
-	queue->first = unpredictable(time_ns < next_ns) ? event : first;
-	queue->next_ns = MIN(next_ns, time_ns);
+	*event = (struct event){time_ns, NULL, queue->sequence++, event, run};
+	queue->next_ns = MIN(queue->next_ns, time_ns);
 
 	if (likely(delay_ns < EVENT_HORIZON_NS && !(used >> bucket % 64 & 1))) {
 		queue->buckets[bucket] = event;
@@ -86,7 +82,8 @@ event_schedule(struct event_queue *queue, struct event *event, uint64_t delay_ns
 		queue->used_words |= 1ULL << bucket / 64;
 	} else if (likely(delay_ns < EVENT_HORIZON_NS &&
 			  queue->buckets[bucket]->last->time_ns <= time_ns)) {
-		first = queue->buckets[bucket];
+		struct event *first = queue->buckets[bucket];
+
 		first->last->next = event;
 		first->last = event;
 	} else {
@@ -98,8 +95,9 @@ event_schedule(struct event_queue *queue, struct event *event, uint64_t delay_ns
 static inline void
 event_first_in(struct event_queue *queue, uint64_t word, uint64_t used)
 {
-	queue->first = queue->buckets[word * 64 + __builtin_ctzll(used)];
-	queue->next_ns = MIN(queue->first->time_ns, queue->heap_ns);
+	const struct event *first = queue->buckets[word * 64 + (unsigned)__builtin_ctzll(used)];
+
+	queue->next_ns = MIN(first->time_ns, queue->heap_ns);
 }
 
 /* Look for the earliest event. `word` is that of the present's bucket. */
@@ -121,7 +119,7 @@ static ALWAYS_INLINE struct event *
 event_take(struct event_queue *queue)
 {
 	uint64_t bucket = event_bucket(queue->next_ns), word = bucket / 64, used;
-	struct event *event = queue->first, *next;
+	struct event *event = queue->buckets[bucket], *next;
 
 	queue->now_ns = queue->next_ns;
 	if (unlikely(queue->heap_ns == queue->next_ns)) {
@@ -130,7 +128,7 @@ event_take(struct event_queue *queue)
 	next = event->next;
 	if (next != NULL) {
 		next->last = event->last;
-		queue->first = queue->buckets[bucket] = next;
+		queue->buckets[bucket] = next;
 		queue->next_ns = MIN(next->time_ns, queue->heap_ns);
 		return event;
 	}

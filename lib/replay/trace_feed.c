@@ -144,28 +144,31 @@ end_batch(const struct feed *feed)
 }
 
 static NOINLINE FLATTEN int
+play_group(struct feed *feed, const struct cachessd_record *record,
+	   const struct cachessd_record *end)
+{
+	int rc = 0;
+
+	for (; record < end && rc == 0; record++) {
+		rc = likely(record->kind == CACHESSD_RECORD_REQUEST) ? submit(feed, record)
+								     : control(feed, record);
+	}
+	return rc;
+}
+
+static NOINLINE FLATTEN int
 play_records(struct feed *feed, const struct cachessd_record *records, int count)
 {
-	const struct cachessd_record *end = records + count, *hinted = records;
+	int rc = 0, hinted = 0;
 
 	feed->run.player->touched = true;
-	while (records < end) {
-		const struct cachessd_record *next_group = records + MIN(end - records, LOOKAHEAD);
-
-		for (; hinted < next_group + MIN(end - next_group, LOOKAHEAD); hinted++) {
-			cachessd_device_expect(feed->run.device, hinted->offset);
+	for (int i = 0; i < count && rc == 0; i += LOOKAHEAD) {
+		for (; hinted < MIN(i + 2 * LOOKAHEAD, count); hinted++) {
+			cachessd_device_expect(feed->run.device, records[hinted].offset);
 		}
-		for (; records < next_group; records++) {
-			int rc = likely(records->kind == CACHESSD_RECORD_REQUEST)
-					 ? submit(feed, records)
-					 : control(feed, records);
-
-			if (unlikely(rc != 0)) {
-				return rc;
-			}
-		}
+		rc = play_group(feed, records + i, records + MIN(i + LOOKAHEAD, count));
 	}
-	return end_batch(feed);
+	return rc != 0 ? rc : end_batch(feed);
 }
 
 /* A request that is left out still has its place in the trace's count and among its labels. */
