@@ -5,7 +5,7 @@
 /* In bits of odds: the bar with waste to spare, its rise for each allowance that is used up beyond
  * the free part, and its rise when every die is busy. */
 #define LOWEST_BAR (-4)
-#define WASTE_BITS 5
+#define WASTE_BITS 4
 #define FREE_WASTE 0.6F
 #define BUSY_BITS 4
 #define HIGHEST_BAR 5

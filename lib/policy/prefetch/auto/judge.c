@@ -19,8 +19,8 @@
 #define LEAST_URGENCY (JUDGE_SURE / 16U)
 
 /* What a weight moves by for an error of 1, in the units of odds: at first, and in the end. */
-#define FIRST_RATE 96
-#define LAST_RATE 12
+#define FIRST_RATE 24
+#define LAST_RATE 8
 
 void
 judge_init(struct judge *judge, struct arena *arena, uint64_t bytes)
@@ -104,14 +104,19 @@ depth_row(uint32_t depth)
 	return MIN(auto_half_octave(depth), JUDGE_DEPTHS - 1U);
 }
 
-/* A guess at depth 4 would have come again after a quarter of the time, if its run went on. */
+/*
+ * A guess at depth 4 would have come again after a quarter of the time. But not if `read` jumped to
+ * it, or was so long that it reached it in one step.
+ */
 static void
-note_urgency(struct judge *judge, const struct judge_trial *trial, bool in_run, uint32_t fetch_time)
+note_urgency(struct judge *judge, const struct judge_trial *trial, const struct seen_read *read,
+	     uint32_t fetch_time)
 {
 	uint16_t *urgency = &judge->urgency[trial->source][depth_row(trial->depth)];
 	uint32_t lead = judge->time - trial->time;
-	bool urgent = lead - lead / trial->depth < fetch_time ||
-		      (!in_run && trial->source == GUESS_AHEAD);
+	bool jumped = read->run->reads == 1 || trial->unit - read->first + 1 >= trial->distance;
+	bool urgent =
+		lead - lead / trial->depth < fetch_time || (jumped && trial->source == GUESS_AHEAD);
 
 	*urgency = (uint16_t)(*urgency + ((urgent ? UINT16_MAX : 0) - *urgency) / 32);
 }
@@ -123,17 +128,17 @@ judge_read(struct judge *judge, const struct seen_read *read, const struct cache
 
 	judge->time = (uint32_t)(cachessd_now(view) / TICK_NS);
 	for (uint32_t unit = read->first; unit < read->first + read->units; unit++) {
-		uint32_t number = *newest_of(judge, unit),
-			 open = judge->next_trial - judge->first_trial;
+		uint32_t number = *newest_of(judge, unit);
+		uint32_t open = judge->next_trial - judge->first_trial;
 
 		for (uint32_t i = 0; i < LONGEST_CHAIN && number - judge->first_trial < open; i++) {
 			struct judge_trial *trial = trial_of(judge, number);
 
 			if (trial->unit == unit) {
-				trial->unit = CACHESSD_NONE;
 				judge->came_true++;
 				learn(judge, trial, true);
-				note_urgency(judge, trial, read->run->reads > 1, fetch_time);
+				note_urgency(judge, trial, read, fetch_time);
+				trial->unit = CACHESSD_NONE;
 			}
 			number = trial->older;
 		}
@@ -156,6 +161,8 @@ judge_weigh(struct judge *judge, const struct guess *guess)
 		give_up_oldest(judge);
 	}
 	trial->unit = guess->first + auto_place(auto_spread(judge->next_trial), guess->units);
+	trial->distance = (uint16_t)MIN(
+		(guess->depth - 1) * guess->units + trial->unit - guess->first, UINT16_MAX);
 	trial->units_read = judge->units_read;
 	trial->time = judge->time;
 	trial->source = (uint8_t)guess->source;

@@ -32,6 +32,7 @@ struct judge_trial {
 	uint16_t weights[GUESS_CLUES];
 	uint8_t source;
 	uint8_t depth;
+	uint16_t distance; /* units between it and the read that led to it, if it lies ahead */
 };
 
 struct judge {

@@ -4,7 +4,7 @@
  * The replacement half of the scheme `auto`. It evicts the clean unit that is least likely to be
  * read soon, and does its own destaging, so that there is always such a unit.
  *
- *   kinds	sorts each use of a unit into a kind
+ *   labeler	sorts each use of a unit into one of the `kinds`
  *   reuse	measures how soon each kind is used again, and so what a unit is worth
  *   shelf	ranks slots by that
  *   stock	says whether a slot is clean, kept dirty, due to be programmed, or landing
@@ -16,39 +16,20 @@
 
 #include "policy/replace/auto/cleaner.h"
 #include "policy/replace/auto/interest.h"
-#include "policy/replace/auto/kinds.h"
+#include "policy/replace/auto/labeler.h"
 #include "policy/replace/auto/triage.h"
 
-/*
- * The units of a long request fare alike, so only one in LONG_SAMPLE is looked up, and the rest
- * take after it. Without interest, one in IDLE_SAMPLE is, as in the longest requests.
- */
-#define LONG_UNITS 8
-#define LONG_PREFETCH_UNITS 32 /* of the read that a prefetch follows */
-#define LONG_SAMPLE 8
-#define LONGEST_UNITS 64
-#define IDLE_SAMPLE 32
-
 struct keeper {
-	uint64_t step_ns;
-
 	const struct cachessd_view *view;
 	uint64_t bytes;
 	struct stock stock;
+	struct labeler labeler;
 	struct triage triage;
 	struct cleaner cleaner;
 	struct interest reads;
 	struct interest writes;
 	uint32_t idle_reads;
 	bool declining;
-	struct kinds_ends read_ends;
-	struct kinds_ends write_ends;
-
-	/* Of the request at hand, and the last of its units that was looked up. */
-	enum shape shape;
-	uint32_t units;
-	uint32_t level;
-	bool was_read;
 
 	uint64_t overflows;
 	uint64_t declined;
@@ -76,12 +57,7 @@ keeper_metadata_bytes(const void *self)
 static NOINLINE void
 begin_request(struct keeper *keeper, const struct cachessd_request *request, bool reading)
 {
-	struct kinds_ends *ends = reading ? &keeper->read_ends : &keeper->write_ends;
-
-	keeper->shape = kinds_shape(request, kinds_follows(ends, request));
-	keeper->units = request->units;
-	keeper->level = 0;
-	keeper->was_read = false;
+	labeler_request(&keeper->labeler, request);
 	if (!reading) {
 		triage_before_write(&keeper->triage, &keeper->stock);
 	}
@@ -94,7 +70,7 @@ begin_request(struct keeper *keeper, const struct cachessd_request *request, boo
 static inline bool
 declines(struct keeper *keeper, const struct cachessd_request *request)
 {
-	bool declining = keeper->reads.lost && ++keeper->idle_reads % IDLE_SAMPLE != 0;
+	bool declining = keeper->reads.lost && ++keeper->idle_reads % INTEREST_SAMPLE != 0;
 
 	if (unlikely(declining != keeper->declining)) {
 		keeper->declining = declining;
@@ -127,6 +103,8 @@ keeper_timer(void *self)
 {
 	struct keeper *keeper = self;
 
+	/* Where reads are all random, long bouts of programs cost the host least, as under LRU. */
+	keeper->cleaner.in_bulk = keeper->reads.lost;
 	triage_sort(&keeper->triage, &keeper->stock);
 	cleaner_work(&keeper->cleaner, &keeper->stock);
 }
@@ -139,7 +117,7 @@ keeper_miss(void *self, const struct cachessd_access *access)
 	stock_land(&keeper->stock);
 	if (access->cause == CACHESSD_CAUSE_WRITE) {
 		interest_miss(&keeper->writes, 1, keeper->view->slots);
-		return keeper->reads.lost || !cleaner_holds(&keeper->cleaner, &keeper->stock);
+		return !cleaner_holds(&keeper->cleaner, &keeper->stock);
 	}
 	if (access->cause == CACHESSD_CAUSE_READ) {
 		interest_miss(&keeper->reads, 1, keeper->view->slots);
@@ -164,76 +142,10 @@ keeper_evict(void *self, const struct cachessd_access *access)
 	cachessd_evict(keeper->view, slot, CACHESSD_NONE);
 }
 
-static inline bool
-in_sample(uint32_t unit, uint32_t one_in)
+static inline struct interest *
+interest_in(struct keeper *keeper, const struct cachessd_access *access)
 {
-	return auto_place(auto_spread(unit), one_in) == 0;
-}
-
-static inline bool
-in_long_sample(uint32_t unit, uint32_t units)
-{
-	return in_sample(unit, units > LONGEST_UNITS ? IDLE_SAMPLE : LONG_SAMPLE);
-}
-
-/* Count a use in a unit's record, unless it only takes up where the last one left off. */
-static inline uint32_t
-count_use(const struct keeper *keeper, struct reuse_record *record, bool begins_within)
-{
-	if (record->uses == 0 || !(begins_within && keeper->shape == SHAPE_SEQUENTIAL)) {
-		record->uses += record->uses < 15;
-	}
-	return kinds_level(record->uses);
-}
-
-/* Tell the shelves of a read or a write of a slot that is on neither of them. */
-static void
-label_use(struct keeper *keeper, uint32_t slot, const struct cachessd_access *access)
-{
-	const struct cachessd_request *request = access->request;
-	struct shelf *clean = &keeper->stock.clean, *kept = &keeper->stock.kept;
-	bool writing = access->cause == CACHESSD_CAUSE_WRITE;
-	struct shelf *own = writing ? kept : clean;
-	uint64_t start = (uint64_t)access->unit * keeper->view->unit_bytes;
-	bool begins_within = request->offset > start;
-	bool open = request->offset + request->length < start + keeper->view->unit_bytes;
-	struct reuse_record *record;
-
-	clean->reuse.now++;
-	kept->reuse.now += writing;
-	if (writing && keeper->writes.lost
-		    ? in_sample(access->unit, IDLE_SAMPLE)
-		    : request->units <= LONG_UNITS || begins_within || open ||
-			      in_long_sample(access->unit, request->units)) {
-		record = reuse_touch(&own->reuse, access->unit, true);
-		keeper->level = count_use(keeper, record, begins_within);
-		reuse_enter(&own->reuse, record, kinds_of_use(keeper->level, keeper->shape, open));
-		if (writing) {
-			record = reuse_touch(&clean->reuse, access->unit, false);
-			keeper->was_read = record->uses > 0;
-			reuse_enter(&clean->reuse, record,
-				    kinds_of_written(keeper->shape, keeper->was_read));
-		}
-		cachessd_charge(keeper->view, keeper->step_ns);
-	}
-	shelf_label(own, slot, kinds_of_use(keeper->level, keeper->shape, open));
-	if (writing) {
-		shelf_label(clean, slot, kinds_of_written(keeper->shape, keeper->was_read));
-	}
-}
-
-static void
-label_prefetch(struct keeper *keeper, uint32_t slot, uint32_t unit)
-{
-	struct shelf *clean = &keeper->stock.clean;
-
-	clean->reuse.now++;
-	if (keeper->units <= LONG_PREFETCH_UNITS || in_long_sample(unit, keeper->units)) {
-		reuse_enter(&clean->reuse, reuse_touch(&clean->reuse, unit, false),
-			    KIND_PREFETCHED);
-		cachessd_charge(keeper->view, keeper->step_ns);
-	}
-	shelf_label(clean, slot, KIND_PREFETCHED);
+	return access->cause == CACHESSD_CAUSE_WRITE ? &keeper->writes : &keeper->reads;
 }
 
 static void
@@ -244,9 +156,10 @@ keeper_insert(void *self, uint32_t slot, const struct cachessd_access *access)
 	enum place place = PLACE_CLEAN;
 
 	if (access->request != NULL) {
-		label_use(keeper, slot, access);
+		labeler_use(&keeper->labeler, stock, slot, access, interest_in(keeper, access),
+			    true);
 	} else if (access->cause == CACHESSD_CAUSE_PREFETCH) {
-		label_prefetch(keeper, slot, access->unit);
+		labeler_prefetch(&keeper->labeler, stock, slot, access->unit);
 	} else {
 		shelf_label(&stock->clean, slot, KIND_WRITTEN);
 		shelf_label(&stock->kept, slot, SHAPE_SMALL);
@@ -264,17 +177,18 @@ keeper_hit(void *self, uint32_t slot, const struct cachessd_access *access)
 {
 	struct keeper *keeper = self;
 	struct stock *stock = &keeper->stock;
+	struct interest *interest = interest_in(keeper, access);
 	enum place place = stock->places[slot];
 	bool writing = access->cause == CACHESSD_CAUSE_WRITE;
 
-	interest_hit(writing ? &keeper->writes : &keeper->reads);
+	interest_hit(interest);
 	if (!writing && place != PLACE_CLEAN) {
-		label_use(keeper, slot, access);
+		labeler_use(&keeper->labeler, stock, slot, access, interest, false);
 		return;
 	}
 	keeper->triage.new_misses += writing && (place == PLACE_CLEAN || place == PLACE_LANDING);
 	stock_take(stock, slot);
-	label_use(keeper, slot, access);
+	labeler_use(&keeper->labeler, stock, slot, access, interest, false);
 	stock_put(stock, slot, writing ? PLACE_KEPT : PLACE_CLEAN);
 }
 
@@ -317,7 +231,7 @@ buffering_reads(const void *self)
 #define FIELD(name) offsetof(struct keeper, name)
 
 static const struct cachessd_option g_options[] = {
-	AUTO_STEP_TIME_OPTION(struct keeper, step_ns),
+	AUTO_STEP_TIME_OPTION(struct keeper, labeler.step_ns),
 	{"auto.lulls", CACHESSD_OPTION_SWITCH, FIELD(cleaner.use_lulls), "on", NULL,
 	 "programs wait for a time at which reads seldom come"},
 	{"auto.hold", CACHESSD_OPTION_SWITCH, FIELD(cleaner.may_hold), "on", NULL,

@@ -45,9 +45,9 @@ patience(const struct stock *stock)
 }
 
 static bool
-is_urgent(const struct stock *stock)
+is_urgent(const struct cleaner *cleaner, const struct stock *stock)
 {
-	return (float)stock->due.count >= patience(stock);
+	return cleaner->emptying || (float)stock->due.count >= patience(stock);
 }
 
 static uint64_t
@@ -55,7 +55,7 @@ time_to_lull(const struct cleaner *cleaner, const struct stock *stock)
 {
 	float pressure, filled;
 
-	if (!cleaner->use_lulls || is_urgent(stock)) {
+	if (!cleaner->use_lulls || is_urgent(cleaner, stock)) {
 		return 0;
 	}
 	pressure = (float)stock->due.count / patience(stock);
@@ -98,26 +98,28 @@ cleaner_request(struct cleaner *cleaner, const struct stock *stock,
 		settle_holds(cleaner, view, request->first_unit);
 	}
 	if (cleaner_idle(cleaner)) {
-		cleaner->lulls.request_ns = cleaner->lulls.read_ns =
-			now_ns; /* it missed the last */
+		/* It has not heard of the last reads, so it takes one to have just come. */
+		cleaner->lulls.request_ns = cleaner->lulls.read_ns = now_ns;
 	}
 	lulls_note(&cleaner->lulls, now_ns, reading);
 	cleaner->progress_ns = now_ns;
 	if (!reading) {
 		cleaner->since_write = 0;
+		cleaner->write_pending = true;
 		cachessd_set_timer(view, 1); /* by when the write has entered */
-	} else if (stock->due.count >= view->units_per_page) {
-		cachessd_set_timer(view, time_to_lull(cleaner, stock));
-	} else {
+	} else if (stock->due.count < view->units_per_page) {
 		cleaner->since_write++;
+	} else if (!cleaner->write_pending) {
+		cachessd_set_timer(view, time_to_lull(cleaner, stock));
 	}
 }
 
 bool
 cleaner_holds(struct cleaner *cleaner, const struct stock *stock)
 {
-	if (!cleaner->may_hold || cleaner->holding || cleaner->hold_credit <= 0 ||
-	    stock->due.count < cleaner->stripe || lulls_risk_at_once(&cleaner->lulls) < HOLD_RISK ||
+	if (!cleaner->may_hold || cleaner->in_bulk || cleaner->holding ||
+	    cleaner->hold_credit <= 0 || stock->due.count < cleaner->stripe ||
+	    lulls_risk_at_once(&cleaner->lulls) < HOLD_RISK ||
 	    (float)(stock->due.count + 2 * cleaner->stripe) < patience(stock) ||
 	    cachessd_programming_units(stock->view) > cleaner->stripe / 4) {
 		return false;
@@ -149,8 +151,7 @@ start_programs(struct stock *stock, uint32_t count)
 	}
 }
 
-/* Pages on their way. If every die is idle, those units only wait for others to fill their pages.
- */
+/* Pages on their way. If every die is idle, they only wait for more units to fill them. */
 static uint32_t
 pages_programming(const struct cachessd_view *view)
 {
@@ -170,7 +171,7 @@ pages_to_start(const struct cleaner *cleaner, const struct stock *stock)
 {
 	uint32_t planes = stock->view->planes, pages = pages_programming(stock->view);
 
-	if (is_urgent(stock) || cleaner->lulls.scene == LULLS_AFTER_WRITE) {
+	if (is_urgent(cleaner, stock) || cleaner->lulls.scene == LULLS_AFTER_WRITE) {
 		return 2 * planes - MIN(pages, 2 * planes);
 	}
 	return pages <= planes / 4 ? planes - pages : 0;
@@ -183,6 +184,7 @@ cleaner_work(struct cleaner *cleaner, struct stock *stock)
 	uint32_t page = view->units_per_page, count;
 	uint64_t now_ns = cachessd_now(view), wait_ns;
 
+	cleaner->write_pending = false;
 	if (cleaner->holding) {
 		cleaner->holding = false;
 		count = MIN(cleaner->stripe - 1, stock->due.count);
@@ -191,6 +193,8 @@ cleaner_work(struct cleaner *cleaner, struct stock *stock)
 		cachessd_set_timer(view, cleaner->lulls.program_ns);
 		return;
 	}
+	cleaner->emptying = cleaner->in_bulk && stock->due.count >= cleaner->stripe &&
+			    is_urgent(cleaner, stock);
 	if (stock->due.count < page) {
 		return;
 	}
@@ -201,7 +205,7 @@ cleaner_work(struct cleaner *cleaner, struct stock *stock)
 	}
 	count = MIN(pages_to_start(cleaner, stock), stock->due.count / page) * page;
 	if (count > 0) {
-		*(is_urgent(stock) ? &cleaner->urgently : &cleaner->in_lulls) += count;
+		*(is_urgent(cleaner, stock) ? &cleaner->urgently : &cleaner->in_lulls) += count;
 		cleaner->progress_ns = now_ns;
 		start_programs(stock, count);
 	}

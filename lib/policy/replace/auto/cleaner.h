@@ -21,6 +21,9 @@ struct cleaner {
 
 	struct lulls lulls;
 	uint32_t stripe;
+	bool in_bulk; /* set by the caller: hold no write, and once units are urgent, send all */
+	bool emptying;
+	bool write_pending;   /* the timer is set to deal with one */
 	uint32_t since_write; /* reads, up to a limit */
 	uint64_t progress_ns; /* when programs were last started, or a request came */
 

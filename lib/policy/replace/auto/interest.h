@@ -13,6 +13,9 @@
 #define INTEREST_WINDOW 512 /* misses */
 #define INTEREST_HITS 10    /* in a window, so about 2% */
 
+/* Without interest, one in this many is looked at. */
+#define INTEREST_SAMPLE 32
+
 struct interest {
 	uint32_t hits;
 	uint32_t misses;
@@ -26,6 +29,14 @@ interest_hit(struct interest *interest)
 	if (++interest->hits >= INTEREST_HITS) {
 		*interest = (struct interest){0};
 	}
+}
+
+/* A unit has come back soon enough that a better choice could have kept it. */
+static inline void
+interest_near_hit(struct interest *interest)
+{
+	interest->hits += interest->lost ? INTEREST_HITS / 3 : 0; /* since few are looked up then */
+	interest_hit(interest);
 }
 
 static inline void

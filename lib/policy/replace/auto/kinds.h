@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Sorting each use of a unit into a kind: by the request's shape, and how often it was used. */
+/* The kinds of use of a unit: by the request's shape, and by how often the unit was used. */
 
 #ifndef POLICY_AUTO_KINDS_H
 #define POLICY_AUTO_KINDS_H

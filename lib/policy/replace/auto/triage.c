@@ -20,8 +20,7 @@
 #define CROWDED_PRICE 0.05F
 #define MOST_KEPT 0.7F
 
-/* Bursts also lower the limit towards this: halfway if there is a fright in 50 buffers of writes.
- */
+/* Bursts also lower the limit towards this: halfway at a fright in 50 buffers of writes. */
 #define MOST_KEPT_IN_BURSTS 0.47F
 #define HALF_ALARM 0.02F
 
@@ -57,8 +56,8 @@ triage_sort(struct triage *triage, struct stock *stock)
 {
 	struct shelf *kept = &stock->kept;
 	uint32_t room = stock_room(stock);
-	float slots = (float)stock->view->slots,
-	      writes = (float)(kept->reuse.now - triage->priced_at);
+	float slots = (float)stock->view->slots;
+	float writes = (float)(kept->reuse.now - triage->priced_at);
 	float fade = 1 / (1 + writes / (SPAN_BUFFERS * slots)), miss_share, alarm, most;
 
 	triage->frights = auto_fade(triage->frights, fade);

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Gives a slot the kind of its latest use, and tells the shelves' tables of that use. The units of
+ * a long request fare alike, so only a sample of them is looked up, and the rest take after those.
+ */
+
+#ifndef POLICY_AUTO_LABELER_H
+#define POLICY_AUTO_LABELER_H
+
+#include "policy/replace/auto/interest.h"
+#include "policy/replace/auto/kinds.h"
+#include "policy/replace/auto/stock.h"
+
+struct labeler {
+	uint64_t step_ns; /* the option: what each unit that is looked up costs */
+
+	struct kinds_ends read_ends;
+	struct kinds_ends write_ends;
+
+	/* Of the request at hand, and the last of its units that was looked up. */
+	enum shape shape;
+	uint32_t units;
+	uint32_t level;
+	bool was_read;
+};
+
+void labeler_request(struct labeler *labeler, const struct cachessd_request *request);
+
+/*
+ * A read or a write, which `missed` or not, with the `interest` in its direction. The slot must be
+ * on no shelf, except that one which is read may be on the kept shelf.
+ */
+void labeler_use(struct labeler *labeler, struct stock *stock, uint32_t slot,
+		 const struct cachessd_access *access, struct interest *interest, bool missed);
+
+void labeler_prefetch(const struct labeler *labeler, struct stock *stock, uint32_t slot,
+		      uint32_t unit);
+
+#endif

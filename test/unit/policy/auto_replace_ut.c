@@ -1,0 +1,254 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The replacement policy `auto`: each part alone, and then what each is for. */
+
+#include "policy/replace/auto/interest.h"
+#include "policy/replace/auto/lulls.h"
+#include "policy/replace/auto/reuse.h"
+#include "probe.h"
+#include "read_patterns.h"
+
+/* 256 slots, and four dies that program a stripe in about 0.6 ms. */
+#define DRIVE ROOMY "buffer.size=1MiB buffer.read_allocate=on buffer.destage=eager "
+#define AUTO DRIVE "buffer.replace=auto "
+#define SLOTS 256
+
+static double
+counter(const struct cachessd_device *device, const char *name)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "policy.replace.%s", name);
+	return drive_result(device, path);
+}
+
+/* Every other use is of a loop of 50 units, which so come back after 100 ticks. */
+static void
+worth_is_hits_for_the_time_held(void)
+{
+	struct cachessd_device *device = drive_open(DRIVE "prefetch.policy=probe");
+	struct reuse reuse;
+
+	reuse_init(&reuse, &g_arena, 2);
+	CU_ASSERT(reuse_worth(&reuse, 0, reuse.now) > reuse_worth(&reuse, 0, reuse.now - SLOTS));
+	for (uint32_t i = 0; i < 20000; i++) {
+		reuse.now++;
+		reuse_enter(&reuse, reuse_touch(&reuse, i % 2 ? i / 2 % 50 : 1000 + i, true),
+			    i % 2);
+	}
+	UT_NEAR(reuse_worth(&reuse, 1, reuse.now), SLOTS / 100.0, 0.5);
+	CU_ASSERT(reuse_worth(&reuse, 1, reuse.now - 80) > 2 * reuse_worth(&reuse, 1, reuse.now));
+	CU_ASSERT(reuse_worth(&reuse, 0, reuse.now) < 0.01);
+	drive_close(device);
+}
+
+/* Reads come in bursts of ten, 0.3 ms apart, and programs take 1 ms. */
+static void
+a_lull_begins_once_the_next_read_is_overdue(void)
+{
+	struct lulls lulls = {.program_ns = NS_PER_MS};
+	uint64_t now_ns = 0;
+
+	for (int i = 0; i < 300; i++) {
+		now_ns += i % 10 == 0 ? 50 * NS_PER_MS : 300 * NS_PER_US;
+		lulls_note(&lulls, now_ns, true);
+	}
+	UT_NEAR(lulls_risk_at_once(&lulls), 0.9 * 0.7, 0.05);
+	UT_EQUAL(lulls_wait(&lulls, now_ns, 0.01F), 500 * NS_PER_US);
+	UT_EQUAL(lulls_wait(&lulls, now_ns + 600 * NS_PER_US, 0.01F), 0);
+	UT_EQUAL(lulls_wait(&lulls, now_ns, 0.9F), 0);
+}
+
+static void
+interest_is_lost_slowly_and_regained_at_once(void)
+{
+	struct interest interest = {0};
+
+	for (int window = 0; window < 5; window++) {
+		CU_ASSERT(!interest.lost);
+		interest_hit(&interest);
+		interest_miss(&interest, INTEREST_WINDOW, 2 * INTEREST_WINDOW);
+	}
+	for (int hit = 0; hit < INTEREST_HITS; hit++) {
+		CU_ASSERT(interest.lost);
+		interest_hit(&interest);
+	}
+	CU_ASSERT(!interest.lost);
+}
+
+/* 150 hot units, between which a scan reads four times as much. Returns the units that hit. */
+static double
+hits_amid_a_scan(const char *settings)
+{
+	struct cachessd_device *device = drive_open("%s", settings);
+	double hits;
+
+	for (uint32_t i = 0; i < 3000; i++) {
+		drive_read(device, i * 7 % 150 * 3, 1);
+		drive_read(device, 1000 + 4 * i, 4);
+	}
+	hits = drive_result(device, "buffer.read_hits");
+	drive_close(device);
+	return hits;
+}
+
+static void
+a_scan_displaces_nothing_hot(void)
+{
+	UT_EQUAL(hits_amid_a_scan(DRIVE), 0);
+	CU_ASSERT(hits_amid_a_scan(AUTO) > 2400);
+}
+
+static void
+hot_writes_stay_dirty_while_a_stream_is_programmed(void)
+{
+	struct cachessd_device *device = drive_open(AUTO);
+
+	for (uint32_t i = 0; i < 3000; i++) {
+		drive_write(device, i * 7 % 100 * 3, 1);
+		drive_write(device, 1000 + 3 * i, 3);
+		drive_idle(device, NS_PER_MS);
+	}
+	/* LRU would program all 12,000. */
+	UT_NEAR(drive_result(device, "buffer.destaged"), 9000, 400);
+	UT_NEAR(counter(device, "kept_slots"), 100, 30);
+	UT_EQUAL(counter(device, "overflows"), 0);
+	drive_close(device);
+}
+
+/* Bursts of 60% of the buffer, which is more than the watermarks leave. */
+static void
+bursts_find_room_after_the_first(void)
+{
+	struct cachessd_device *device = drive_open(AUTO);
+	uint64_t slowest_ns = 0;
+
+	for (uint32_t i = 0; i < 20 * 150; i++) {
+		uint64_t latency_ns = drive_write(device, 2 * i, 1);
+
+		slowest_ns = i < 4 * 150 ? 0 : MAX(slowest_ns, latency_ns);
+		drive_idle(device, i % 150 == 149 ? NS_PER_S : 0);
+	}
+	CU_ASSERT(slowest_ns < 2 * HIT_NS);
+	CU_ASSERT(counter(device, "room_price") > 0.02);
+	drive_close(device);
+}
+
+/*
+ * Rounds of four writes and then eight reads, half of them of one unit, with `pause_ns` after each
+ * round. Returns the mean latency of the reads, in microseconds.
+ */
+static double
+read_after_writes(struct cachessd_device *device, uint64_t pause_ns)
+{
+	uint64_t random = 1;
+
+	for (int round = 0; round < 400; round++) {
+		for (int i = 0; i < 12; i++) {
+			uint32_t unit = i >= 4 && i % 2 ? 0 : random_below(&random, ROOMY_UNITS);
+
+			(i < 4 ? drive_write : drive_read)(device, unit, 1);
+		}
+		drive_idle(device, pause_ns);
+	}
+	return drive_result(device, "latency_us.read.mean");
+}
+
+static void
+programs_wait_for_a_lull(void)
+{
+	struct cachessd_device *with = drive_open(AUTO),
+			       *without = drive_open(AUTO "auto.lulls=off");
+
+	UT_NEAR(read_after_writes(with, 20 * NS_PER_MS), MISS_NS / 2000.0, 2);
+	CU_ASSERT(counter(with, "cleaned_in_lulls") > 1300);
+	CU_ASSERT(read_after_writes(without, 20 * NS_PER_MS) > MISS_NS / 1000.0);
+	drive_close(with);
+	drive_close(without);
+}
+
+static void
+with_no_lulls_a_write_takes_the_wait(void)
+{
+	struct cachessd_device *with = drive_open(AUTO),
+			       *without = drive_open(AUTO "auto.hold=off");
+
+	CU_ASSERT(read_after_writes(with, 0) < 0.95 * read_after_writes(without, 0));
+	CU_ASSERT(counter(with, "cleaned_with_holds") > 0);
+	UT_EQUAL(counter(without, "cleaned_with_holds"), 0);
+	CU_ASSERT(drive_result(with, "latency_us.all.mean") <
+		  1.1 * drive_result(without, "latency_us.all.mean"));
+	drive_close(with);
+	drive_close(without);
+}
+
+static void
+its_timer_stops_when_nothing_is_due(void)
+{
+	/* One plane, whose pages hold four units: the last page may stay unfilled. */
+	struct cachessd_device *device = drive_open(
+		AUTO "nand.channels=1 nand.chips=1 nand.page_size=16k ftl.unit=4k check=on");
+
+	for (uint32_t i = 0; i < 1001; i++) {
+		drive_io(device, CACHESSD_OP_WRITE, i * 2 * DRIVE_UNIT, i % 3 ? DRIVE_UNIT : 512);
+	}
+	drive_idle(device, NS_PER_S);
+	CU_ASSERT(counter(device, "due_slots") < 4);
+	UT_EQUAL(cachessd_device_next_event(device), CACHESSD_NEVER);
+	drive_close(device);
+}
+
+static void
+it_takes_over_a_running_drive_and_gives_it_back(void)
+{
+	struct cachessd_device *device = drive_open(DRIVE "check=on capacity=64MiB nand.pages=32");
+	static const char *const changes[] = {"buffer.replace=auto prefetch.policy=auto",
+					      "buffer.replace=lru prefetch.policy=none"};
+	uint64_t random = 1;
+
+	for (size_t change = 0; change < COUNT_OF(changes); change++) {
+		struct cachessd_config *config = drive_config(
+			DRIVE "check=on capacity=64MiB nand.pages=32 %s", changes[change]);
+		struct cachessd_error error;
+
+		for (int i = 0; i < 3000; i++) {
+			(i < 2700 ? drive_read : drive_write)(device, random_below(&random, 16384),
+							      1);
+		}
+		UT_REQUIRE(cachessd_device_reconfigure(device, config, cachessd_device_now(device),
+						       &error) == 0);
+		cachessd_config_destroy(config);
+		if (change == 0) {
+			UT_EQUAL(counter(device, "kept_slots"),
+				 drive_result(device, "buffer.dirty_slots"));
+		}
+	}
+	/* `auto` had stopped buffering reads, which LRU must not inherit. */
+	for (uint32_t unit = 20; unit < 24; unit++) {
+		drive_read(device, unit, 1);
+		CU_ASSERT(buffer_has(device, unit));
+	}
+	drive_close(device);
+}
+
+static void
+it_is_right_on_any_drive(void)
+{
+	struct cachessd_device *device = drive_open("scheme=auto " DRIVE_SMALL);
+
+	for (uint32_t unit = 0; unit < 50; unit++) {
+		UT_EQUAL(drive_read(device, unit, 1), MISS_NS); /* with no buffer at all */
+	}
+	drive_write(device, 0, 1);
+	drive_close(device);
+	drive_verify(8, 1500, "scheme=auto ");
+}
+
+UT_MAIN(UT_TEST(worth_is_hits_for_the_time_held),
+	UT_TEST(a_lull_begins_once_the_next_read_is_overdue),
+	UT_TEST(interest_is_lost_slowly_and_regained_at_once),
+	UT_TEST(a_scan_displaces_nothing_hot),
+	UT_TEST(hot_writes_stay_dirty_while_a_stream_is_programmed),
+	UT_TEST(bursts_find_room_after_the_first), UT_TEST(programs_wait_for_a_lull),
+	UT_TEST(with_no_lulls_a_write_takes_the_wait), UT_TEST(its_timer_stops_when_nothing_is_due),
+	UT_TEST(it_takes_over_a_running_drive_and_gives_it_back), UT_TEST(it_is_right_on_any_drive))
