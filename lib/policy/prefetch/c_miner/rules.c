@@ -77,7 +77,7 @@ rule_miner_start(struct rule_miner *miner, struct rulebook *book)
 }
 
 /*
- * The items at places `from` to `to`, in the sequence that begins at `start`, follow the prefix.
+ * The items from place `from` to the end of `span` follow the prefix, and new ones add to `count`.
  * Their places are `chained` only if longer prefixes will need them. Nearly all of the time goes
  * here, so it has no branch that depends on the data.
  */
@@ -90,10 +90,12 @@ extend(const struct rule_miner *miner, const struct projection *projection, size
 	uint16_t *items = projection->items, *next = projection->next;
 	uint32_t *sightings = projection->sightings;
 
+#pragma GCC unroll 2
 	for (size_t place = from; place < span.end; place++) {
 		uint32_t item = item_at[place], before = sightings[item];
 
-		sightings[item] = (place << 16) + (uint16_t)before + (before < in_sequence);
+		sightings[item] = ((chained ? place : span.start) << 16) + (uint16_t)before +
+				  (before < in_sequence);
 		items[*count] = item;
 		*count += before == 0;
 		if (chained) {

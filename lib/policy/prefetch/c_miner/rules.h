@@ -59,11 +59,16 @@ struct projection {
 	uint32_t grown;
 	uint16_t *items; /* that follow it, in order of first sight */
 
-	/* By item: its last place in the high half, and its support in the low; or 0. */
+	/*
+	 * By item, or 0: its support in the low half. The high half is its last place, or just the
+	 * start of that sequence if the places are not chained.
+	 */
 	uint32_t *sightings;
 
-	/* The places where the prefix and an item end. Each leads to the next, and so does the
-	 * item, at `history` plus its number, to the first. */
+	/*
+	 * The chains of the places where the prefix and an item end. The entry of a place leads to
+	 * the next, and entry `history` plus the item to the first.
+	 */
 	uint16_t *next;
 	uint32_t kept;
 	uint32_t needed; /* support, to get into `best` */
