@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from harness import CACHESSD, run, sets
 
-RELEASED = 1664  # instructions a request in 0.1.0, by this test: GCC 12.2, x86-64
-BUDGET = 1.1 * RELEASED
+REACHED = 1696  # instructions a request, by this test: GCC 12.2, x86-64. It is only ever lowered.
+BUDGET = 1.03 * REACHED
 
 # The work of `make bench BENCH=replay-instructions`, with a buffer that is full after FIRST.
 DRIVE = (
