@@ -28,6 +28,9 @@ void die_occupy(struct nand_die *die, enum nand_die_state state, uint64_t delay_
 
 void die_try_suspend(struct nand_die *die);
 
+/* A write that goes in steps, and that has its turn before waiting reads, gets one step. */
+void die_yield_after_step(struct nand_die *die);
+
 /* Go back to the suspended write, unless a host read is to have a turn first. Says if it did. */
 bool die_try_resume(struct nand_die *die);
 

@@ -142,13 +142,19 @@ nand_on_event(struct event *event)
 	}
 }
 
-/* A host read has arrived at a die that is programming or erasing. */
+/* A host read waits at a die that is programming or erasing. */
 static NOINLINE void
 try_suspend(struct nand *nand, struct nand_die *die)
 {
 	uint64_t now_ns = nand->events->now_ns, from_ns = MAX(now_ns, die->array_start_ns);
 	uint64_t remaining_ns = die->event.time_ns - from_ns;
 
+	if (nand->config->suspend_step_ns != 0 && remaining_ns != 0) {
+		uint64_t rest_of_step_ns = (remaining_ns - 1) % nand->config->suspend_step_ns + 1;
+
+		from_ns += rest_of_step_ns;
+		remaining_ns -= rest_of_step_ns;
+	}
 	if (die->suspends >= nand->config->max_suspends ||
 	    remaining_ns <= nand->config->suspend_ns) {
 		return;
@@ -165,6 +171,17 @@ try_suspend(struct nand *nand, struct nand_die *die)
 	die->suspends++;
 	nand->stats.suspends++;
 	occupy(nand, die, NAND_DIE_SUSPENDING, from_ns - now_ns + nand->config->suspend_ns);
+}
+
+void
+die_yield_after_step(struct nand_die *die)
+{
+	struct nand *nand = die->nand;
+
+	if (nand->config->suspend_step_ns != 0 && nand->config->suspend &&
+	    !TAILQ_EMPTY(&die->queues[NAND_HOST_READ])) {
+		try_suspend(nand, die);
+	}
 }
 
 static inline void
@@ -319,6 +336,7 @@ start_writing(struct nand *nand, struct nand_die *die)
 	die->suspends = 0;
 	die->array_start_ns = nand->events->now_ns + transfer_ns;
 	occupy(nand, die, NAND_DIE_WRITING, transfer_ns + array_ns);
+	die_yield_after_step(die);
 }
 
 static ALWAYS_INLINE void
@@ -354,6 +372,7 @@ die_try_resume(struct nand_die *die)
 	die->suspended = NULL;
 	die->special = nand->modes != NULL;
 	occupy(nand, die, NAND_DIE_WRITING, die->remaining_ns);
+	die_yield_after_step(die);
 	return true;
 }
 

@@ -33,6 +33,7 @@ struct nand_config {
 	bool multiplane;
 	bool suspend;
 	uint64_t suspend_ns;
+	uint64_t suspend_step_ns;
 	uint32_t max_suspends;
 	uint32_t max_overtakes;
 	uint32_t endurance;

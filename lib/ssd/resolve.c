@@ -25,6 +25,7 @@ why_idle(const struct cachessd_config *config, const char *key)
 		{"energy.report", true, NULL},
 		{"energy.", !settings->energy.report, "it needs energy.report=on"},
 		{"nand.suspend_time", !settings->nand.suspend, "it needs nand.suspend=on"},
+		{"nand.suspend_step", !settings->nand.suspend, "it needs nand.suspend=on"},
 		{"nand.max_suspends", !settings->nand.suspend, "it needs nand.suspend=on"},
 		{"ftl.wear_spread", !settings->ftl.wear_leveling, "it needs ftl.wear_leveling=on"},
 		{"ftl.gc_early", ftl->gc_early > 0 && ftl->gc_early <= ftl->gc_threshold,

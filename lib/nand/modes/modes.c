@@ -40,6 +40,9 @@ run(struct nand_die *die, struct die_work work)
 		die_occupy(die, NAND_DIE_WRITING, work.first_ns + work.array_ns);
 	}
 	modes_of(die)->cache_free_ns = ready_ns;
+	if (work.ops->kind != NAND_READ) {
+		die_yield_after_step(die);
+	}
 	cache_consider(die);
 }
 
@@ -54,7 +57,7 @@ take_over(struct nand_die *die)
 	die->ahead = NULL;
 	run(die, (struct die_work){ops, MAX(modes->ahead_ready_ns, now_ns) - now_ns,
 				   modes->ahead_array_ns});
-	if (ops->kind == NAND_PROGRAM && die->nand->config->suspend &&
+	if (die->state == NAND_DIE_WRITING && die->nand->config->suspend &&
 	    !TAILQ_EMPTY(&die->queues[NAND_HOST_READ])) {
 		die_try_suspend(die);
 	}

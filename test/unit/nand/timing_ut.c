@@ -180,6 +180,27 @@ a_program_is_suspended_once_it_has_its_data(void)
 	drive_close(device);
 }
 
+static void
+reads_and_steps_take_turns(void)
+{
+	struct cachessd_device *device =
+		erasing_drive("nand.suspend=on nand.suspend_step=300us nand.max_overtakes=2");
+	uint64_t start_ns = cachessd_device_now(device);
+	struct cachessd_request reads[3];
+
+	drive_idle(device, 100000);
+	for (int i = 0; i < 3; i++) {
+		submit_unit(device, &reads[i], CACHESSD_OP_READ, 300 + i);
+	}
+	drive_idle(device, 1000000);
+	UT_EQUAL(reads[0].complete_ns - start_ns, 320000 + READ);
+	UT_EQUAL(reads[1].complete_ns - start_ns, 320000 + 2 * READ);
+	UT_EQUAL(reads[2].complete_ns - start_ns, 2 * 320000 + 3 * READ);
+	/* The erase has lost none of its steps. */
+	UT_EQUAL(cachessd_device_next_event(device) - start_ns, 3000000 + 2 * 20000 + 3 * READ);
+	drive_close(device);
+}
+
 UT_MAIN(UT_TEST(a_lone_read_is_controller_sense_and_transfer),
 	UT_TEST(a_lone_write_is_controller_transfer_and_program),
 	UT_TEST(channels_overlap_and_dies_queue), UT_TEST(page_types_have_their_own_times),
@@ -187,4 +208,4 @@ UT_MAIN(UT_TEST(a_lone_read_is_controller_sense_and_transfer),
 	UT_TEST(a_read_overtakes_a_queued_program), UT_TEST(but_only_so_often),
 	UT_TEST(suspend_shortens_a_read_behind_an_erase),
 	UT_TEST(an_erase_is_suspended_only_so_often),
-	UT_TEST(a_program_is_suspended_once_it_has_its_data))
+	UT_TEST(a_program_is_suspended_once_it_has_its_data), UT_TEST(reads_and_steps_take_turns))
