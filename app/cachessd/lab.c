@@ -16,3 +16,6 @@ const struct cli_command g_reproduce_command = {
 
 const struct cli_command g_import_command = {
 	"import", "turn a drive of MQSim, SSDsim or FEMU into an INI file", NULL, python_exec};
+
+const struct cli_command g_calibrate_command = {
+	"calibrate", "fit a preset to measurements of a real drive", NULL, python_exec};

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Named drives. docs/model.md says which of a paper's values are its own and which are ours. */
+/*
+ * Named drives. docs/model.md says which of a paper's values are its own and which are ours, and
+ * docs/real-drives.md which of a real drive's are published, fitted or assumed.
+ */
 
 #include "config/config.h"
 
@@ -9,8 +12,14 @@
 	"controller.read=0 controller.write=0 ftl.unwritten=map buffer.destage=on-demand "         \
 	"nand.dies=1 "
 
+/* What today's drives have in common. */
+#define MODERN                                                                                     \
+	"ftl.unit=4KiB ftl.gc_unit=superblock ftl.gc_mode=paced nand.suspend=on "                  \
+	"nand.max_suspends=1000 buffer.dirty_high=0 buffer.dirty_low=0 "
+
 static const struct cachessd_profile g_presets[] = {
-	{"default", "8 GiB of TLC-class flash, filled, with a 32 MiB protected buffer", ""},
+	{"default", "8 GiB of generic flash with 4 KiB pages, filled; for a real drive, see 980pro",
+	 ""},
 	{"fast", "1 GiB of unreally quick flash, for measuring the emulator itself",
 	 "capacity=1GiB controller.read=0 controller.write=0 nand.channels=8 nand.chips=4 "
 	 "nand.planes=1 nand.pages=64 nand.read=1us nand.program=1us nand.erase=5us nand.bus=0 "
@@ -52,6 +61,34 @@ static const struct cachessd_profile g_presets[] = {
 	 "host.bandwidth=3360MB/s nand.channels=8 nand.chips=2 nand.planes=1 nand.page_size=32KiB "
 	 "nand.read=30us,42us nand.program=185us nand.bus=1.25ns ftl.unit=4KiB ftl.spare=7% "
 	 "buffer.size=1MiB buffer.dirty_high=0 buffer.dirty_low=0"},
+	{"980pro", "32 GiB of a Samsung 980 PRO, with reads fitted to measurements, filled",
+	 MODERN
+	 "capacity=32GiB host.bandwidth=7000MB/s controller.read=23.1us controller.write=12us "
+	 "controller.command_interval=1us controller.queue_depth=192 nand.planes=1 "
+	 "nand.page_size=32KiB nand.pages=96 nand.one_shot=3 nand.read=33.2us nand.read_spread=25% "
+	 "nand.program=1500us nand.slc_program=180us nand.erase=200us nand.bus=0.833ns "
+	 "nand.suspend_step=150us ftl.spare=9% slc.size=3584MiB buffer.size=8MiB"},
+	{"dc-gen3", "32 GiB of a PCIe 3 datacenter drive, fitted to measurements, filled",
+	 MODERN "capacity=32GiB host.bandwidth=3400MB/s controller.read=6.78us "
+		"controller.queue_depth=192 nand.planes=1 nand.page_size=64KiB nand.pages=96 "
+		"nand.one_shot=3 nand.read=58.7us nand.read_spread=14.5% nand.program=5610us "
+		"nand.erase=200us nand.bus=1.25ns nand.suspend_time=45.3us nand.suspend_step=136us "
+		"nand.max_overtakes=2 buffer.size=12MiB"},
+	{"7450max", "8 GiB of a Micron 7450 MAX, fitted to measurements, in its steady state",
+	 MODERN
+	 "capacity=8GiB host.bandwidth=6800MB/s controller.read=13.9us nand.channels=16 nand.chips=1 "
+	 "nand.planes=4 nand.page_size=16KiB nand.pages=96 nand.one_shot=3 nand.read=44.5us "
+	 "nand.read_spread=14% nand.program=1830us nand.erase=250us nand.bus=1.66ns "
+	 "nand.suspend_time=97.3us nand.suspend_step=20us ftl.spare=31% ftl.precondition=steady "
+	 "buffer.size=8MiB"},
+	{"qlc", "32 GiB of a QLC drive with an SLC cache and 24 MiB blocks, filled; not calibrated",
+	 MODERN
+	 "capacity=32GiB host.bandwidth=3400MB/s controller.read=15us controller.write=12us "
+	 "controller.command_interval=3us nand.channels=4 nand.chips=1 nand.planes=4 "
+	 "nand.page_size=16KiB nand.pages=1536 nand.one_shot=4 nand.read=90us,110us,130us,150us "
+	 "nand.program=8ms nand.slc_read=40us nand.slc_program=200us nand.erase=10ms "
+	 "nand.bus=1.25ns nand.suspend_step=250us nand.endurance=1000 ftl.spare=12.5% "
+	 "slc.size=4GiB slc.bits=4 buffer.size=4MiB"},
 };
 
 const struct cachessd_profile *
