@@ -36,7 +36,7 @@
 struct extent {
 	atomic_uint lock; /* WRITER, and a count of readers */
 	uint16_t pages;	  /* that are set in `written` */
-	atomic_bool huge; /* it has asked for a huge page */
+	bool huge;	  /* it has asked for a huge page */
 	uint64_t written[EXTENT_BYTES / PAGE_BYTES / 64];
 };
 
@@ -206,12 +206,16 @@ take_huge_page(struct extent *extent, char *bytes)
 	madvise(bytes, EXTENT_BYTES, MADV_NOHUGEPAGE);
 }
 
-/* An extent is dense once a quarter of it is written, and will be if a stream runs into it. */
+/*
+ * An extent is dense once a quarter of it is written, and will be if a stream runs into it from a
+ * dense one. That one is not held, so its count is only a hint.
+ */
 static inline bool
 wants_huge_page(const struct extent *extent, uint64_t offset)
 {
 	return extent->pages >= DENSE_PAGES ||
-	       (offset % EXTENT_BYTES == 0 && offset > 0 && extent[-1].huge);
+	       (offset % EXTENT_BYTES == 0 && offset > 0 &&
+		__atomic_load_n(&extent[-1].pages, __ATOMIC_RELAXED) >= DENSE_PAGES);
 }
 
 /* These three take a range within one extent. */

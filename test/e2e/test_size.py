@@ -83,6 +83,10 @@ def test_dense_parts_of_the_ram_store_get_huge_pages(serve):
         for offset in range(0, 8 * MIB + 1, 128 * KIB):
             host.write(offset, b"d" * 128 * KIB)
         assert 3 <= huge_pages() <= 5
+        # A stride that meets the start of every extent is no stream.
+        for offset in range(10 * MIB, 64 * MIB, 2 * MIB):
+            host.write(offset, b"s" * 4096)
+        assert huge_pages() <= 5
         assert host.read(0, 4096) == b"d" * 4096
 
 
