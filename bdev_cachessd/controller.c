@@ -117,8 +117,8 @@ controller_power_on(struct controller *controller, const char *record, struct ca
 	int rc = 0;
 
 	if (record != NULL) {
-		rc = recorder_open(record, controller->config, restored, &controller->recorder,
-				   error);
+		rc = recorder_open(record, cachessd_device_config(controller->model), restored,
+				   &controller->recorder, error);
 	}
 	return rc == 0 && file != NULL ? mark_running(file, error) : rc;
 }

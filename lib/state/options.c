@@ -105,6 +105,12 @@ find_key(const char *const *keys, size_t count, const char *key)
 }
 
 static bool
+is_in_version_1(const char *key)
+{
+	return find_key(g_version_1, COUNT_OF(g_version_1), key) < COUNT_OF(g_version_1);
+}
+
+static bool
 is_default(const struct cachessd_option *option, const char *value)
 {
 	char fallback[CACHESSD_VALUE_SIZE];
@@ -124,7 +130,7 @@ list_option(void *arg, const char *key, const char *value)
 	if (own == NULL) {
 		kind = config_layer(listing->config, key) >= CACHESSD_LAYER_PRESET ? KIND_POLICY
 										   : KIND_DEFAULT;
-	} else if (find_key(g_version_1, COUNT_OF(g_version_1), key) == COUNT_OF(g_version_1)) {
+	} else if (!is_in_version_1(key)) {
 		if (is_default(own, value)) {
 			return;
 		}
@@ -243,6 +249,69 @@ state_options_apply(const char *text, struct cachessd_config *config, struct cac
 	return rc;
 }
 
+/* Returns false if `text` leaves the drive option out, which then has its default. */
+static bool
+find_saved(const char *text, const struct cachessd_option *option, struct saved_option *saved)
+{
+	while (next_option(&text, saved)) {
+		if (strcmp(saved->key, option->name) == 0) {
+			return true;
+		}
+	}
+	snprintf(saved->value, sizeof(saved->value), "%s", option->fallback);
+	return false;
+}
+
+/* The drive option that entry `i` has from a preset, or NULL. */
+static const struct cachessd_option *
+preset_option(const struct cachessd_config *config, uint32_t i)
+{
+	return config->preset != NULL && config->entries[i].layer == CACHESSD_LAYER_PRESET
+		       ? catalog_find_core_option(config->schema, config->entries[i].key)
+		       : NULL;
+}
+
+static bool
+preset_has_more(const char *text, const struct cachessd_config *config)
+{
+	for (uint32_t i = 0; i < config->entry_count; i++) {
+		const struct cachessd_option *option = preset_option(config, i);
+		struct saved_option saved;
+
+		if (option != NULL && !find_saved(text, option, &saved) &&
+		    !is_default(option, config->entries[i].value)) {
+			return true;
+		}
+	}
+	return false;
+}
+
+int
+state_options_outlast_preset(const char *text, struct cachessd_config *config,
+			     struct cachessd_error *error)
+{
+	int rc = 0;
+
+	if (!preset_has_more(text, config)) {
+		return 0;
+	}
+	for (uint32_t i = 0; rc == 0 && i < config->entry_count; i++) {
+		const struct cachessd_option *option = preset_option(config, i);
+		struct saved_option saved;
+
+		/* The geometry stays the preset's, so that a wrong preset is still refused. */
+		if (option == NULL ||
+		    (is_in_version_1(option->name) &&
+		     find_key(g_shape, COUNT_OF(g_shape), option->name) < COUNT_OF(g_shape))) {
+			continue;
+		}
+		find_saved(text, option, &saved);
+		rc = cachessd_config_set(config, CACHESSD_LAYER_PRESET, option->name, saved.value,
+					 error);
+	}
+	return rc;
+}
+
 struct comparison {
 	const char *text;
 	const struct cachessd_config *config;
@@ -254,7 +323,6 @@ static void
 compare_option(void *arg, const char *key, const char *value)
 {
 	struct comparison *comparison = arg;
-	const char *text = comparison->text;
 	struct saved_option saved;
 	size_t rank = find_key(g_shape, COUNT_OF(g_shape), key);
 	int weight;
@@ -262,14 +330,8 @@ compare_option(void *arg, const char *key, const char *value)
 	if (rank == COUNT_OF(g_shape)) {
 		return;
 	}
-	do {
-		if (!next_option(&text, &saved)) {
-			snprintf(saved.value, sizeof(saved.value), "%s",
-				 catalog_find_core_option(comparison->config->schema, key)
-					 ->fallback);
-			break;
-		}
-	} while (strcmp(saved.key, key) != 0);
+	find_saved(comparison->text, catalog_find_core_option(comparison->config->schema, key),
+		   &saved);
 
 	/* Blame what the user set, not what follows from it. */
 	weight = (int)((config_layer(comparison->config, key) + 1) * COUNT_OF(g_shape) - rank);

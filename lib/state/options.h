@@ -14,12 +14,20 @@
  */
 char *state_options_format(const struct cachessd_config *config, uint32_t *version);
 
-/* Whether `text` is such lines and nothing else. The two calls below take only those. */
+/* Whether `text` is such lines and nothing else. The calls below take only those. */
 bool state_options_valid(const char *text);
 
 /* Put them in place of the preset of `config`, or change nothing. */
 int state_options_apply(const char *text, struct cachessd_config *config,
 			struct cachessd_error *error);
+
+/*
+ * A preset may have gained mechanisms since it made the drive. If that of `config` turns on one
+ * that the drive was saved without, give its options their saved values, so the drive stays as it
+ * was.
+ */
+int state_options_outlast_preset(const char *text, struct cachessd_config *config,
+				 struct cachessd_error *error);
 
 /* Check that a resolved configuration has the shape that they describe. */
 int state_options_check_shape(const char *text, const struct cachessd_config *config,

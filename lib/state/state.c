@@ -232,9 +232,14 @@ cachessd_state_restore(FILE *file, const struct cachessd_config *config, uint64_
 	int rc = head_read(&saved.reader, file, &saved.head, error);
 
 	if (rc == 0) {
-		copy = resolve_copy(config, &rc, error);
+		copy = cachessd_config_copy(config);
+		rc = copy == NULL ? CACHESSD_FAIL(error, -ENOMEM, "out of memory")
+				  : state_options_outlast_preset(saved.head.options, copy, error);
 	}
-	if (copy != NULL) {
+	if (rc == 0) {
+		rc = cachessd_config_resolve(copy, NULL, NULL, error);
+	}
+	if (rc == 0) {
 		rc = state_options_check_shape(saved.head.options, copy, error);
 	}
 	if (rc == 0) {

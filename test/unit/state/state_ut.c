@@ -152,6 +152,48 @@ options_that_shape_no_table_may_change(void)
 	free(image.bytes);
 }
 
+/* As `serve --preset` does, with no saved option in the configuration. */
+static struct cachessd_device *
+restore_with_preset(struct image image, const char *settings, struct cachessd_error *error)
+{
+	struct cachessd_config *config = drive_config("preset=%s", settings);
+	FILE *file = fmemopen(image.bytes, image.size, "r");
+	struct cachessd_device *device = NULL;
+
+	UT_REQUIRE(file != NULL);
+	cachessd_state_restore(file, config, 0, &device, error);
+	fclose(file);
+	cachessd_config_destroy(config);
+	return device;
+}
+
+static void
+a_drive_stays_as_it_was_when_its_preset_gains_mechanisms(void)
+{
+	/* What femu was in 0.1.0, and what it is. */
+	static const char *const made[] = {"ftl.gc_unit=block ftl.gc_mode=preemptive "
+					   "ftl.gc_frontier=own ftl.gc_early=0 ftl.gc_threshold=0",
+					   ""};
+
+	for (size_t i = 0; i < COUNT_OF(made); i++) {
+		struct cachessd_device *first = drive_open("preset=femu nand.pages=4 %s", made[i]);
+		struct image image = image_of(first);
+		struct cachessd_error error;
+		struct cachessd_device *next =
+			restore_with_preset(image, "femu nand.pages=4", &error);
+
+		UT_REQUIRE(next != NULL);
+		UT_EQUAL(next->settings.ftl.gc_unit, first->settings.ftl.gc_unit);
+		UT_EQUAL(next->settings.ftl.gc_mode, first->settings.ftl.gc_mode);
+		UT_NEAR(next->settings.ftl.gc_threshold, first->settings.ftl.gc_threshold, 0);
+		drive_close(next);
+		drive_close(first);
+		CU_ASSERT_PTR_NULL(restore_with_preset(image, "femu ", &error));
+		UT_CONTAINS(error.message, "conflicts with the saved drive");
+		free(image.bytes);
+	}
+}
+
 static void
 append_setting(void *arg, const char *key, const char *value)
 {
@@ -260,6 +302,7 @@ a_file_with_an_slc_cache_opens(void)
 
 UT_MAIN(UT_TEST(random_drives_come_back_the_same_and_go_on_working),
 	UT_TEST(a_new_state_gives_a_new_drive), UT_TEST(options_that_shape_no_table_may_change),
+	UT_TEST(a_drive_stays_as_it_was_when_its_preset_gains_mechanisms),
 	UT_TEST(a_scheme_replaces_the_saved_schemes_options_but_not_the_users),
 	UT_TEST(a_version_1_file_opens), UT_TEST(a_version_2_file_opens),
 	UT_TEST(a_file_with_an_slc_cache_opens))
