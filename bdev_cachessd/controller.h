@@ -41,6 +41,7 @@ struct controller {
 	uint32_t power_cuts; /* in progress: until the hosts are gone, all I/O fails */
 	bool has_overlays;   /* its buffer is volatile, and its namespaces keep data */
 	bool failure_logged;
+	bool hints_logged;
 	bool polled; /* by a channel on the owner's core, since the owner last looked */
 };
 

@@ -229,6 +229,12 @@ io_owner_poll(void *arg)
 			    cachessd_device_failure(controller->model));
 		controller->failure_logged = true;
 	}
+	if (spdk_unlikely(!controller->hints_logged &&
+			  cachessd_device_hints_warning(controller->model) != NULL)) {
+		SPDK_WARNLOG("%s: %s\n", spdk_thread_get_name(controller->owner),
+			     cachessd_device_hints_warning(controller->model));
+		controller->hints_logged = true;
+	}
 	return busy ? SPDK_POLLER_BUSY : SPDK_POLLER_IDLE;
 }
 

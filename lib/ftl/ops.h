@@ -88,6 +88,7 @@ struct ftl_stats {
 	uint64_t wear_moved; /* part of gc_moved */
 	uint64_t slc_folded; /* likewise */
 	uint64_t slc_programs;
+	uint64_t hints_ignored;
 	uint64_t padding;
 	uint64_t write_stalls;
 	uint64_t unmapped_reads; /* by the host */

@@ -449,6 +449,7 @@ give_caveats(const struct cachessd_replay *replay)
 	const struct player *player = &replay->player;
 	const struct cachessd_replay_options *options = &player->options;
 	const char *learner = cachessd_device_learner(player->device);
+	const char *hints = cachessd_device_hints_warning(player->device);
 	double backlog = cachessd_replay_backlog(replay);
 
 	if (backlog > 0) {
@@ -464,6 +465,9 @@ give_caveats(const struct cachessd_replay *replay)
 			"the warm-up trains on the test: %s learns from the very requests that are "
 			"then measured; --warmup 20%% trains on the start and measures the rest",
 			learner);
+	}
+	if (hints != NULL) {
+		player_tell(player, options->warning, "%s", hints);
 	}
 	if (player->series != NULL && series_has_lulls(player->series)) {
 		player_tell(

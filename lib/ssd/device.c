@@ -288,6 +288,16 @@ cachessd_device_needs_labels(const struct cachessd_device *device)
 }
 
 const char *
+cachessd_device_hints_warning(const struct cachessd_device *device)
+{
+	if (device->ftl->ops->stats(device->ftl)->hints_ignored == 0) {
+		return NULL;
+	}
+	return "the policy's choice of dies and channels was ignored: superblocks and an SLC cache "
+	       "are written in a fixed order; to measure it, set ftl.gc_unit=block and slc.size=0";
+}
+
+const char *
 cachessd_device_learner(const struct cachessd_device *device)
 {
 	for (int kind = 0; kind < CACHESSD_POLICY_KINDS; kind++) {

@@ -174,6 +174,7 @@ write_flash(const struct cachessd_device *device, const struct ftl_wear *wear,
 	cachessd_write_count(w, "wear_moved", ftl->wear_moved);
 	cachessd_write_count(w, "slc_programs", ftl->slc_programs);
 	cachessd_write_count(w, "slc_folded", ftl->slc_folded);
+	cachessd_write_count(w, "hints_ignored", ftl->hints_ignored);
 	cachessd_write_count(w, "padding", ftl->padding);
 	cachessd_write_count(w, "write_stalls", ftl->write_stalls);
 	cachessd_write_count(w, "trimmed", ftl->trimmed);

@@ -115,6 +115,24 @@ def test_only_whole_passes_train_on_the_test_and_they_say_so():
     assert cachessd("replay", SAMPLE, *SMALL, "--scheme=lru", "--warmup=1").stderr == ""
 
 
+@pytest.mark.parametrize(
+    ("scheme", "drive", "ignored"),
+    [
+        ("co-active", "ftl.gc_unit=superblock", True),
+        ("vs-batch-plus", "ftl.gc_unit=superblock", True),
+        ("co-active", "slc.size=1MiB", True),
+        ("co-active", "ftl.gc_mode=blocking", False),
+        ("lru", "ftl.gc_unit=superblock", False),
+    ],
+)
+def test_a_drive_that_ignores_a_choice_of_die_or_channel_says_so(scheme, drive, ignored):
+    job = "--job=rw=randwrite bs=4k number_ios=2000"
+    flags = sets(f"capacity=256MiB buffer.size=1MiB ftl.precondition=none {drive}")
+    done = cachessd("replay", job, "--scheme", scheme, *flags, "--json")
+    assert (json.loads(done.stdout)["ftl"]["hints_ignored"] > 0) == ignored
+    assert ("warning: the policy's choice of dies and channels" in done.stderr) == ignored
+
+
 def test_a_warm_up_by_time_needs_times_that_outlast_it():
     late = [*SMALL, "--warmup=1s"]
     assert "within the warm-up of 1s" in refusal("replay", "-", *late, input=reads(3, 1))

@@ -195,15 +195,21 @@ stall(struct page_ftl *self, struct page_write *leader)
 static NOINLINE void
 send_collected(struct page_ftl *self, struct page_write *leader)
 {
+	struct ftl_tables *tables = &self->tables;
+	bool hinted =
+		io_of(leader)->die != CACHESSD_NONE || io_of(leader)->channel != CACHESSD_NONE;
+
 	leader->op.start = on_collected_start;
 	leader->op.done = on_collected_program;
 
 	/* The SLC cache would mix the data of placement handles, so only the first uses it. */
-	if (leader->frontier == 0 && collector_cache(self->tables.collector, &leader->op)) {
+	if (leader->frontier == 0 && collector_cache(tables->collector, &leader->op)) {
+		tables->stats.hints_ignored += hinted;
 		return;
 	}
-	if (self->tables.planes_with_room > 0) {
-		queue_collected(&self->tables, leader);
+	tables->stats.hints_ignored += hinted && tables->config->gc_unit == FTL_GC_SUPERBLOCK;
+	if (tables->planes_with_room > 0) {
+		queue_collected(tables, leader);
 	} else {
 		stall(self, leader);
 	}

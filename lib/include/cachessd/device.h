@@ -51,6 +51,9 @@ bool cachessd_device_needs_labels(const struct cachessd_device *device);
 /* The name of a policy in use that is CACHESSD_POLICY_LEARNS, or NULL. */
 const char *cachessd_device_learner(const struct cachessd_device *device);
 
+/* A warning for the user once ftl.hints_ignored has counted any; until then NULL. */
+const char *cachessd_device_hints_warning(const struct cachessd_device *device);
+
 /*
  * Hand over a request at `now_ns`, or at the device's time if that is later. It is never
  * refused, and only a power cut cancels it: it comes back from cachessd_device_reap().

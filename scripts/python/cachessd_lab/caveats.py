@@ -58,6 +58,14 @@ CAVEATS = [
         ("",),
         _warned("the warm-up trains on the test"),
     ),
+    Caveat(
+        "hints-ignored",
+        "¶",
+        "the drive ignored the dies and channels that the policy chose",
+        "set ftl.gc_unit=block and slc.size=0",
+        ("latency_us.", "spent_us.", "throughput."),
+        _warned("the policy's choice of dies and channels was ignored"),
+    ),
 ]
 
 

@@ -9,7 +9,8 @@ from .. import Result
 from ..caveats import CAVEATS, Caveat
 from ..measures import Record
 
-BACKLOGGED, _, _TRAINED = CAVEATS  # no run is undrained
+# No run is undrained, and no paper's drive ignores hints.
+BACKLOGGED, _, _TRAINED, _ = CAVEATS
 
 
 def _repeats(record: Record) -> bool:
