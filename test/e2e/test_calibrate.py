@@ -134,7 +134,7 @@ def test_a_table_is_the_same_however_it_was_saved(tmp_path):
     for name, data in {
         "windows": text.replace("\n", "\r\n").encode("utf-8-sig"),
         "wide": text.encode("utf-16"),
-        "semicolons": text.replace("\t", ";").encode(),
+        "semicolons": text.replace("\t", ";").replace("held_out", "Held out").encode(),
     }.items():
         (tmp_path / name).write_bytes(data)
         assert calibrate._read(str(tmp_path / name), None, "7450max") == table.read(text)["7450max"]
@@ -163,6 +163,7 @@ def test_a_table_is_the_same_however_it_was_saved(tmp_path):
         (HEADER + ROW, "--fit=nand.reed", "no option 'nand.reed'"),
         (HEADER + ROW, "--try=nand.chips", "write KEY=LIST"),
         (HEADER + ROW, "--preset=980", "980"),
+        (f"{HEADER}rw=write size=9%\twaf\t1", "--set=capacity=1t", "requests to settle"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(calibrated, tmp_path, text, words, said):

@@ -32,6 +32,7 @@ NO_SCIPY = (
 )
 MAX_BYTES = 64 << 20
 MAX_POINTS = 1000
+POOR = 0.15
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
@@ -165,4 +166,9 @@ def main(argv: list[str]) -> int:
     sys.stdout.flush()
     if unfixed := [each.key for each in outcome.estimates if each.is_open]:
         notice(f"the data leaves open: {', '.join(unfixed)}")
+    if args.rounds and outcome.error > POOR:
+        notice(
+            f"the fit is poor, off by {outcome.error:.0%} on average; "
+            "start from another preset, or --try other counts such as nand.chips"
+        )
     return 0

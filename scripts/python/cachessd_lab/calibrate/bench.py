@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 PILOT_S = 0.03
 DEEP = 32  # requests in flight, beyond which a run gets longer
+MOST_REQUESTS = 500_000_000  # of one run
 MOST_BESIDE = 10  # requests of all kinds, for each that is wanted of the measured kind
 # In capacities written: to reach a steady state from another state, to leave the start of the same
 # state behind, and to measure.
@@ -127,6 +128,12 @@ class Bench:
             )
             ramp_s += pass_s * (RESETTLE if settled else SETTLE)
             runtime_s = max(runtime_s, pass_s * WINDOW)
+        own_times = all(job.keys() >= {"ramp_time", "runtime"} for job in workload.options)
+        if (ramp_s + runtime_s) * sum(rates.values()) > MOST_REQUESTS and not own_times:
+            raise LabError(
+                f"{workload}: it would take over {MOST_REQUESTS:,} requests to settle; "
+                "use a smaller capacity or --shrink, or give its jobs a ramp_time and a runtime"
+            )
         return Plan(options, max(ramp_s, runtime_s / 10), runtime_s)
 
     def prepare(self, points: Sequence[Point]) -> None:

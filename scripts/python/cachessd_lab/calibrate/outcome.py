@@ -66,6 +66,10 @@ class Outcome:
     given: dict[str, str] = field(default_factory=dict)
     tried: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def error(self) -> float:
+        return fmean(abs(figure.error) for figure in self.figures)
+
     def summary(self) -> dict[str, dict[str, float | None]]:
         """The mean absolute errors of each metric."""
         summary = {}

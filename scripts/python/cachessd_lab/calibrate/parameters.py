@@ -39,7 +39,8 @@ def scaled(text: str, factor: float, finest_ns: str = "1") -> str:
     for number, unit in _QUANTITY.findall(text):
         value = Decimal(f"{float(number) * factor:.3g}")
         if unit in _TIMES:
-            value = value.quantize(Decimal(finest_ns) / _TIMES[unit])
+            ns = (value * _TIMES[unit]).quantize(Decimal(finest_ns))
+            value, unit = (ns / 1000, "us") if ns >= 1000 else (ns, "ns")
         values.append(f"{value.normalize():f}{unit}")
     return ",".join(values)
 

@@ -66,7 +66,7 @@ def read(text: str) -> dict[str, list[Point]]:
     ]
     first = lines[0][1] if lines else ""
     separator = max("\t,;", key=first.count)
-    header = [name.lower() for name in _cells(first, separator)]
+    header = [re.sub("[ -]", "_", name.lower()) for name in _cells(first, separator)]
     if not set(COLUMNS) <= set(header):
         raise LabError(
             "this is neither fio's JSON nor a table with the columns jobs, metric and value; "
