@@ -290,11 +290,19 @@ cachessd_device_needs_labels(const struct cachessd_device *device)
 const char *
 cachessd_device_hints_warning(const struct cachessd_device *device)
 {
-	if (device->ftl->ops->stats(device->ftl)->hints_ignored == 0) {
+	const struct ftl_config *ftl = &device->settings.ftl;
+
+	if ((ftl->gc_unit == FTL_GC_BLOCK && ftl->slc_bytes == 0) ||
+	    device->nand.stats.ops[NAND_PROGRAM] == 0) {
+		return NULL;
+	}
+	/* A buffer that destages at once leaves a policy no dirty unit to give a hint for. */
+	if (!(device->config->policies[CACHESSD_POLICY_REPLACE]->flags & CACHESSD_POLICY_PLACES) &&
+	    device->ftl->ops->stats(device->ftl)->hints_ignored == 0) {
 		return NULL;
 	}
 	return "the policy's choice of dies and channels was ignored: superblocks and an SLC cache "
-	       "are written in a fixed order; to measure it, set ftl.gc_unit=block and slc.size=0";
+	       "are written in a fixed order; to measure it, set ftl.gc_unit=block, slc.size=0 and buffer.destage=on-demand";
 }
 
 const char *

@@ -133,6 +133,13 @@ def test_a_drive_that_ignores_a_choice_of_die_or_channel_says_so(scheme, drive, 
     assert ("warning: the policy's choice of dies and channels" in done.stderr) == ignored
 
 
+def test_so_does_one_that_destages_before_the_policy_can_choose():
+    job = "--job=rw=randwrite bs=4k number_ios=2000"
+    done = cachessd("replay", job, "--preset=980pro", "--scheme=vs-batch-plus", "--json")
+    assert json.loads(done.stdout)["ftl"]["hints_ignored"] == 0
+    assert "warning: the policy's choice of dies and channels" in done.stderr
+
+
 def test_a_warm_up_by_time_needs_times_that_outlast_it():
     late = [*SMALL, "--warmup=1s"]
     assert "within the warm-up of 1s" in refusal("replay", "-", *late, input=reads(3, 1))

@@ -51,7 +51,7 @@ bool cachessd_device_needs_labels(const struct cachessd_device *device);
 /* The name of a policy in use that is CACHESSD_POLICY_LEARNS, or NULL. */
 const char *cachessd_device_learner(const struct cachessd_device *device);
 
-/* A warning for the user once ftl.hints_ignored has counted any; until then NULL. */
+/* A warning for the user once the drive has written regardless of a policy's hints; or NULL. */
 const char *cachessd_device_hints_warning(const struct cachessd_device *device);
 
 /*

@@ -178,6 +178,8 @@ struct cachessd_counter {
 /* A replacement policy that calls cachessd_clean() in good time, so eager destaging leaves it be.
  */
 #define CACHESSD_POLICY_CLEANS 0x4
+/* A replacement policy that relies on its choice of dies or channels, which some drives ignore. */
+#define CACHESSD_POLICY_PLACES 0x8
 
 struct cachessd_policy {
 	enum cachessd_policy_kind kind;

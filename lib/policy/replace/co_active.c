@@ -301,6 +301,7 @@ static const struct cachessd_profile g_schemes[] = {
 
 static const struct cachessd_policy g_co_active = {
 	.kind = CACHESSD_POLICY_REPLACE,
+	.flags = CACHESSD_POLICY_PLACES,
 	.name = "co-active",
 	.summary = "cleans cold units on idle dies, and evicts clean, then cold, then hot ones",
 	.citation = "Sun et al. 2021",

@@ -62,7 +62,7 @@ CAVEATS = [
         "hints-ignored",
         "¶",
         "the drive ignored the dies and channels that the policy chose",
-        "set ftl.gc_unit=block and slc.size=0",
+        "set ftl.gc_unit=block, slc.size=0 and buffer.destage=on-demand",
         ("latency_us.", "spent_us.", "throughput."),
         _warned("the policy's choice of dies and channels was ignored"),
     ),

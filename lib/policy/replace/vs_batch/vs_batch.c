@@ -541,6 +541,7 @@ static const struct cachessd_policy g_vs_batch = {
 
 static const struct cachessd_policy g_vs_batch_plus = {
 	SHARED_MEMBERS,
+	.flags = CACHESSD_POLICY_PLACES,
 	.name = "vs-batch-plus",
 	.summary = "vs-batch that rebuilds as its graph ages and evicts batches to idle channels",
 	.citation = "Sha et al. 2023",
