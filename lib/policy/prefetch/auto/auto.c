@@ -137,12 +137,18 @@ fetcher_request(void *self, const struct cachessd_request *request)
 {
 	struct fetcher *fetcher = self;
 
+	cache_warm(history_chain(&fetcher->history, request->first_unit));
 	if (fetcher->nap.left > 0) {
 		return;
 	}
 	fetcher_timer(fetcher); /* if two requests came at once */
 	fetcher->foreseen = false;
 	if (request->op == CACHESSD_OP_READ) {
+		/* What study() needs comes from memory while the read is served. */
+		cache_warm(runs_at(&fetcher->runs, request->first_unit));
+		cache_warm(runs_at(&fetcher->runs, request->first_unit + request->units));
+		zones_warm(&fetcher->zones, request->first_unit);
+		judge_warm(&fetcher->buyer.judge, request->first_unit);
 		buyer_sample_load(&fetcher->buyer);
 	}
 }
@@ -161,6 +167,7 @@ fetcher_predict(void *self, const struct cachessd_request *request)
 			fetcher->nap.left = 0;
 			fetcher->pending = *request;
 			fetcher->is_pending = true;
+			history_warm(&fetcher->history, request->first_unit);
 			cachessd_set_timer(fetcher->buyer.view, 1);
 			return;
 		}

@@ -68,11 +68,27 @@ history_at(const struct history *history, uint32_t number)
 				 (back > history->newest_at ? history->capacity : 0)];
 }
 
+static inline uint32_t *
+history_chain(const struct history *history, uint32_t unit)
+{
+	return &history->chains[auto_place(auto_hash(unit), history->chain_count)];
+}
+
+/* Warm the entry at which a search for `unit` will begin. Its chain should be warm already. */
+static inline void
+history_warm(const struct history *history, uint32_t unit)
+{
+	uint32_t number = *history_chain(history, unit);
+
+	if (history_has(history, number)) {
+		cache_warm(history_at(history, number));
+	}
+}
+
 static inline struct history_entry *
 history_add(struct history *history, const struct cachessd_request *request)
 {
-	uint32_t *chain =
-		&history->chains[auto_place(auto_hash(request->first_unit), history->chain_count)];
+	uint32_t *chain = history_chain(history, request->first_unit);
 	uint32_t back = ++history->newest - *chain;
 
 	history->count += history->count < history->capacity;

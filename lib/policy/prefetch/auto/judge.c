@@ -10,6 +10,7 @@
 
 #define LONGEST_CHAIN 16
 #define TICK_NS 64
+#define WARM_TRIALS 3 /* how far ahead the ring is warmed */
 
 /* A trial lasts until this part of the buffer has been read. */
 #define PATIENCE_PARTS 4
@@ -88,11 +89,19 @@ newest_of(const struct judge *judge, uint32_t unit)
 	return &judge->newest[auto_place(auto_spread(unit), 2 * (judge->trial_mask + 1))];
 }
 
+void
+judge_warm(const struct judge *judge, uint32_t unit)
+{
+	cache_warm(newest_of(judge, unit));
+	cache_warm(trial_of(judge, judge->next_trial + WARM_TRIALS));
+}
+
 static void
 give_up_oldest(struct judge *judge)
 {
 	const struct judge_trial *trial = trial_of(judge, judge->first_trial++);
 
+	cache_warm(trial_of(judge, judge->first_trial + 2 * WARM_TRIALS));
 	if (trial->unit != CACHESSD_NONE) {
 		learn(judge, trial, false);
 	}

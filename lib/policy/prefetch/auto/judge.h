@@ -57,6 +57,9 @@ struct judge {
 
 void judge_init(struct judge *judge, struct arena *arena, uint64_t bytes);
 
+/* Warm what a read of `unit` will need, to end trials and to begin them. */
+void judge_warm(const struct judge *judge, uint32_t unit);
+
 /* End the trials that this read makes true, and those whose time is up. */
 void judge_read(struct judge *judge, const struct seen_read *read,
 		const struct cachessd_view *view);

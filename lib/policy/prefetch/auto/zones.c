@@ -35,6 +35,17 @@ find(const struct zones *zones, uint32_t number)
 	return zone;
 }
 
+void
+zones_warm(const struct zones *zones, uint32_t unit)
+{
+	for (uint32_t i = 0; i < 3; i++) {
+		const struct zone *pair = pair_of(zones, unit / 64 - 1 + i);
+
+		cache_warm(&pair[0]);
+		cache_warm(&pair[1].bits);
+	}
+}
+
 struct footprint
 zones_look(struct zones *zones, int64_t first)
 {

@@ -33,6 +33,9 @@ struct zones {
 
 void zones_init(struct zones *zones, struct arena *arena, uint64_t bytes);
 
+/* Warm the zones that a read of `unit` will look at. */
+void zones_warm(const struct zones *zones, uint32_t unit);
+
 /* The 64 units from `first`, which may lie before the drive's start. It has the lowest bit. */
 struct footprint zones_look(struct zones *zones, int64_t first);
 

@@ -57,7 +57,7 @@ keeper_metadata_bytes(const void *self)
 static NOINLINE void
 begin_request(struct keeper *keeper, const struct cachessd_request *request, bool reading)
 {
-	labeler_request(&keeper->labeler, request);
+	labeler_request(&keeper->labeler, &keeper->stock, request);
 	if (!reading) {
 		triage_before_write(&keeper->triage, &keeper->stock);
 	}
@@ -121,6 +121,8 @@ keeper_miss(void *self, const struct cachessd_access *access)
 	}
 	if (access->cause == CACHESSD_CAUSE_READ) {
 		interest_miss(&keeper->reads, 1, keeper->view->slots);
+	} else {
+		reuse_warm(&keeper->stock.clean.reuse, access->unit);
 	}
 	/* Neither a read nor a prefetch is worth waiting for a program. */
 	return keeper->stock.clean.count > 0 || cachessd_free_slots(keeper->view) > 0;

@@ -14,11 +14,18 @@
 #define MOST_USES 15
 
 void
-labeler_request(struct labeler *labeler, const struct cachessd_request *request)
+labeler_request(struct labeler *labeler, const struct stock *stock,
+		const struct cachessd_request *request)
 {
-	struct kinds_ends *ends =
-		request->op == CACHESSD_OP_READ ? &labeler->read_ends : &labeler->write_ends;
+	bool reading = request->op == CACHESSD_OP_READ;
+	struct kinds_ends *ends = reading ? &labeler->read_ends : &labeler->write_ends;
 
+	for (uint32_t i = 0; i < MIN(request->units, LONG_UNITS); i++) {
+		reuse_warm(&stock->clean.reuse, request->first_unit + i);
+		if (!reading) {
+			reuse_warm(&stock->kept.reuse, request->first_unit + i);
+		}
+	}
 	labeler->shape = kinds_shape(request, kinds_follows(ends, request));
 	labeler->units = request->units;
 	labeler->level = 0;

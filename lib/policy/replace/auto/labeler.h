@@ -25,7 +25,8 @@ struct labeler {
 	bool was_read;
 };
 
-void labeler_request(struct labeler *labeler, const struct cachessd_request *request);
+void labeler_request(struct labeler *labeler, const struct stock *stock,
+		     const struct cachessd_request *request);
 
 /*
  * A read or a write, which `missed` or not, with the `interest` in its direction. The slot must be

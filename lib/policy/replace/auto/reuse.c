@@ -132,7 +132,7 @@ reuse_touch(struct reuse *reuse, uint32_t unit, bool hit)
 {
 	uint32_t hash = auto_hash(unit);
 	uint16_t tag = (uint16_t)hash | 0x8000;
-	struct reuse_record *pair = &reuse->records[auto_place(hash, reuse->record_count) & ~1U];
+	struct reuse_record *pair = reuse_pair(reuse, hash);
 	struct reuse_record *record = &pair[pair[1].tag == tag];
 	struct reuse_kind *kind;
 

@@ -47,6 +47,19 @@ struct reuse {
 
 void reuse_init(struct reuse *reuse, struct arena *arena, uint32_t kinds);
 
+/* The two records of which one may be for the unit with this auto_hash(). */
+static inline struct reuse_record *
+reuse_pair(const struct reuse *reuse, uint32_t hash)
+{
+	return &reuse->records[auto_place(hash, reuse->record_count) & ~1U];
+}
+
+static inline void
+reuse_warm(const struct reuse *reuse, uint32_t unit)
+{
+	cache_warm(reuse_pair(reuse, auto_hash(unit)));
+}
+
 /*
  * A use of `unit`, which is a `hit` or not for its last one. Returns its record, whose `uses` is 0
  * if it was not known. Pass that to reuse_enter().
