@@ -8,6 +8,7 @@
 
 #include "ftl/collector/state.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -35,6 +36,7 @@ copy_init(struct collector *collector)
 	const struct ftl_tables *tables = collector->tables;
 	size_t size = sizeof(struct copy) + tables->units_per_page * sizeof(uint32_t);
 
+	assert(tables->plane_count > 0);
 	collector->window = WINDOW_BURSTS * collector->burst *
 			    (collector->width == 1 ? 1 : tables->nand->die_count);
 	for (uint32_t i = 0; i < tables->plane_count; i++) {
