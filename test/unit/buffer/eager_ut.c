@@ -104,7 +104,8 @@ every_built_in_policy_names_its_next_victims(void)
 			       : strcmp(ops->name, "opt-bypass") == 0 ? 0
 								      : 0.9;
 
-		if (ops->kind != CACHESSD_POLICY_REPLACE) {
+		/* The buffer never asks one that destages by itself. */
+		if (ops->kind != CACHESSD_POLICY_REPLACE || (ops->flags & CACHESSD_POLICY_CLEANS)) {
 			continue;
 		}
 		UT_REQUIRE(ops->replace.victims != NULL);
