@@ -205,18 +205,29 @@ cachessd_decline_reads(const struct cachessd_view *view, bool declining)
 	}
 }
 
-void
-cachessd_charge(const struct cachessd_view *view, uint64_t time_ns)
+static inline void
+charge(struct policy *policy, uint64_t time_ns, bool delays_request)
 {
-	struct policy *policy = policy_of(view);
 	struct buffer *buffer = policy->buffer;
 
 	if (buffer->config->charge_time && policy->active) {
 		policy->charged_ns += time_ns;
-		buffer->charged_ns += time_ns;
+		buffer->charged_ns += delays_request ? time_ns : 0;
 		buffer->busy_until_ns =
 			MAX(buffer->busy_until_ns, buffer->events->now_ns) + time_ns;
 	}
+}
+
+void
+cachessd_charge(const struct cachessd_view *view, uint64_t time_ns)
+{
+	charge(policy_of(view), time_ns, true);
+}
+
+void
+cachessd_charge_after(const struct cachessd_view *view, uint64_t time_ns)
+{
+	charge(policy_of(view), time_ns, false);
 }
 
 void

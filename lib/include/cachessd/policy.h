@@ -338,6 +338,9 @@ void cachessd_decline_reads(const struct cachessd_view *view, bool declining);
 /* Spend firmware time. It delays the request at hand, and later ones wait until it is over. */
 void cachessd_charge(const struct cachessd_view *view, uint64_t time_ns);
 
+/* The same for work that the request at hand need not wait for, so that only later ones do. */
+void cachessd_charge_after(const struct cachessd_view *view, uint64_t time_ns);
+
 /* Give up: the device reports a failure with this reason, which ends a replay. */
 void cachessd_fail(const struct cachessd_view *view, const char *reason);
 

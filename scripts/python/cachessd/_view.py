@@ -289,6 +289,10 @@ class View:
         """Spend firmware time. It delays the request at hand, and later ones wait for it."""
         self._lib.cachessd_charge(self._c, time_ns)
 
+    def charge_after(self, time_ns: int) -> None:
+        """The same for work that the request at hand need not wait for."""
+        self._lib.cachessd_charge_after(self._c, time_ns)
+
     def evict(self, slot: int, channel: int | None = None) -> None:
         """Free the slot. Dirty data is programmed on `channel` if that has room."""
         self._lib.cachessd_evict(self._c, slot, NONE if channel is None else channel)

@@ -77,7 +77,7 @@ the_judge_learns_the_odds_of_each_clue(void)
 
 	judge_init(&judge, &g_arena, 65536);
 	for (uint32_t i = 0; i < 8000; i++) {
-		const struct guess guess = {GUESS_AHEAD, i, 1, 1, {i % 2}};
+		const struct guess guess = {GUESS_AHEAD, i, 1, 1, 1, {i % 2}};
 		int32_t odds = judge_weigh(&judge, &guess);
 		bool comes_true = random_share(&random) < (i % 2 ? 0.75 : 0.125);
 		const struct seen_read read = {
@@ -205,6 +205,22 @@ a_chain_that_begins_in_a_deep_nap_is_known_the_third_time(void)
 }
 
 static void
+a_long_run_is_topped_up_several_reads_at_a_time(void)
+{
+	struct cachessd_device *device = drive_open(AUTO);
+	double guesses = 0;
+
+	for (uint32_t unit = 0; unit < 2000; unit++) {
+		uint64_t latency_ns = read_and_think(device, unit, 1);
+
+		guesses = unit == 1000 ? counter(device, "guesses") : guesses;
+		CU_ASSERT(unit < 100 || latency_ns < MISS_NS / 10);
+	}
+	UT_NEAR(counter(device, "guesses") - guesses, 1000.0 / RUNS_PACE_UNITS, 5);
+	drive_close(device);
+}
+
+static void
 hot_reads_cost_it_nothing(void)
 {
 	struct cachessd_device *device = drive_open(AUTO);
@@ -261,8 +277,8 @@ waste_with_an_allowance(const char *allowance)
 static void
 waste_stays_near_its_allowance(void)
 {
-	UT_NEAR(waste_with_an_allowance("0.15"), 0.15, 0.05);
-	UT_NEAR(waste_with_an_allowance("0.5"), 0.5, 0.15);
+	UT_NEAR(waste_with_an_allowance("0.15"), 0.15, 0.02);
+	UT_NEAR(waste_with_an_allowance("0.5"), 0.5, 0.05);
 }
 
 static void
@@ -331,6 +347,7 @@ UT_MAIN(UT_TEST(zones_tell_this_visit_from_earlier_ones),
 	UT_TEST(each_predictor_finds_its_own_pattern),
 	UT_TEST(a_chain_is_known_the_second_time_round),
 	UT_TEST(a_chain_that_begins_in_a_deep_nap_is_known_the_third_time),
+	UT_TEST(a_long_run_is_topped_up_several_reads_at_a_time),
 	UT_TEST(hot_reads_cost_it_nothing), UT_TEST(data_is_fetched_in_the_order_of_writing),
 	UT_TEST(waste_stays_near_its_allowance),
 	UT_TEST(it_switches_off_on_random_reads_and_on_again_for_a_run),

@@ -2,6 +2,7 @@
 
 /* The replacement policy `auto`: each part alone, and then what each is for. */
 
+#include "policy/replace/auto/holds.h"
 #include "policy/replace/auto/interest.h"
 #include "policy/replace/auto/labeler.h"
 #include "policy/replace/auto/lulls.h"
@@ -30,7 +31,7 @@ worth_is_hits_for_the_time_held(void)
 	struct cachessd_device *device = drive_open(DRIVE "prefetch.policy=probe");
 	struct reuse reuse;
 
-	reuse_init(&reuse, &g_arena, 2);
+	reuse_init(&reuse, &g_arena, 2, 0.5F);
 	CU_ASSERT(reuse_worth(&reuse, 0, reuse.now) > reuse_worth(&reuse, 0, reuse.now - SLOTS));
 	for (uint32_t i = 0; i < 20000; i++) {
 		reuse.now++;
@@ -50,7 +51,7 @@ large_counts_go_on_rising(void)
 	struct cachessd_device *device = probe_open();
 	struct reuse reuse;
 
-	reuse_init(&reuse, &g_arena, 1);
+	reuse_init(&reuse, &g_arena, 1, 0.5F);
 	reuse.kinds->entered = reuse.kinds->hits[0] = 1 << 24;
 	for (int i = 0; i < 3; i++) {
 		reuse_enter(&reuse, reuse_touch(&reuse, 7, true), 0);
@@ -96,9 +97,43 @@ a_lull_begins_once_the_next_read_is_overdue(void)
 		lulls_note(&lulls, now_ns, true);
 	}
 	UT_NEAR(lulls_risk_at_once(&lulls), 0.9 * 0.7, 0.05);
-	UT_EQUAL(lulls_wait(&lulls, now_ns, 0.01F), 500 * NS_PER_US);
-	UT_EQUAL(lulls_wait(&lulls, now_ns + 600 * NS_PER_US, 0.01F), 0);
-	UT_EQUAL(lulls_wait(&lulls, now_ns, 0.9F), 0);
+	UT_EQUAL(lulls_wait(&lulls, LULLS_AFTER_READ, 0.01F), 500 * NS_PER_US);
+	UT_EQUAL(lulls_wait(&lulls, LULLS_AFTER_READ, 0.9F), 0);
+}
+
+/* A program takes ten read times, and reads would have waited for half of it. */
+static void
+holds_spend_a_share_of_the_waits_and_stop_if_reads_come_anyway(void)
+{
+	struct holds holds = {.allowed = true, .program = 10};
+	uint32_t held = 0;
+
+	for (uint64_t now_ns = 0; now_ns < 5000; now_ns++) {
+		holds_note_read(&holds, now_ns);
+		holds_earn(&holds, 1);
+		if (holds_afforded(&holds)) {
+			holds_begin(&holds, 0.5F, now_ns + 1);
+			held++;
+		}
+	}
+	UT_NEAR(held * (5 + 1), 5000 * HOLDS_SHARE, 7);
+
+	holds_earn(&holds, 1000);
+	holds_begin(&holds, 0.5F, 6000);
+	CU_ASSERT(holds_afforded(&holds));
+	holds_note_read(&holds, 5999);
+	CU_ASSERT(!holds_afforded(&holds));
+}
+
+static void
+its_time_delays_the_next_command_and_not_the_write(void)
+{
+	struct cachessd_device *device = drive_open(AUTO "auto.step_time=1ms");
+
+	UT_EQUAL(drive_write(device, 0, 1), HIT_NS);
+	CU_ASSERT(drive_write(device, 9, 1) > 0.9 * NS_PER_MS);
+	UT_EQUAL(counter(device, "compute_ns"), 2 * NS_PER_MS);
+	drive_close(device);
 }
 
 static void
@@ -319,6 +354,8 @@ it_is_right_on_any_drive(void)
 UT_MAIN(UT_TEST(worth_is_hits_for_the_time_held), UT_TEST(large_counts_go_on_rising),
 	UT_TEST(a_read_between_the_pieces_of_a_write_leaves_its_kind_alone),
 	UT_TEST(a_lull_begins_once_the_next_read_is_overdue),
+	UT_TEST(holds_spend_a_share_of_the_waits_and_stop_if_reads_come_anyway),
+	UT_TEST(its_time_delays_the_next_command_and_not_the_write),
 	UT_TEST(interest_is_lost_slowly_and_regained_at_once),
 	UT_TEST(a_scan_displaces_nothing_hot),
 	UT_TEST(hot_writes_stay_dirty_while_a_stream_is_programmed),

@@ -13,8 +13,8 @@
  *   nap	switches all of them off while nothing comes true
  *   landmarks	end a nap if the host goes round a loop
  *
- * A read is served first, and studied from the timer straight afterwards. So the firmware time
- * holds up the next command, if that comes soon, and not the read itself.
+ * A read is served first, and studied straight afterwards. So the firmware time holds up the
+ * next command, if that comes soon, and not the read itself.
  */
 
 #include "policy/prefetch/auto/landmarks.h"
@@ -39,8 +39,7 @@ struct fetcher {
 	uint64_t last_end; /* in bytes, of the last read */
 	uint64_t napped;
 	bool foreseen; /* the read at hand has used a prefetch */
-	bool is_pending;
-	bool begun; /* there has been a read */
+	bool begun;    /* there has been a read */
 	struct history history;
 	uint64_t bytes;
 	struct landmarks landmarks;
@@ -49,7 +48,6 @@ struct fetcher {
 	struct strides strides;
 	struct successors successors;
 	struct buyer buyer;
-	struct cachessd_request pending; /* a copy of the read that is to be studied */
 };
 
 static int
@@ -60,7 +58,7 @@ fetcher_init(void *self, const struct cachessd_view *view, struct cachessd_error
 	uint64_t bytes = auto_prefetch_bytes(view);
 
 	fetcher->buyer.view = view;
-	judge_init(&fetcher->buyer.judge, &arena, bytes / 8);
+	judge_init(&fetcher->buyer.judge, &arena, bytes / 7);
 	zones_init(&fetcher->zones, &arena, bytes / 7);
 	runs_init(&fetcher->runs, &arena, bytes / 64);
 	history_init(&fetcher->history, &arena, bytes - MIN(arena.bytes, bytes));
@@ -90,37 +88,62 @@ fetcher_outcome(void *self, uint32_t unit, uint32_t tag, enum cachessd_outcome o
 	}
 }
 
-static NOINLINE FLATTEN void
-study(struct fetcher *fetcher)
+static inline void
+guess(struct fetcher *fetcher, const struct seen_read *read, bool news)
 {
-	const struct cachessd_request *request = &fetcher->pending;
 	struct buyer *buyer = &fetcher->buyer;
-	struct run *run = runs_add(&fetcher->runs, buyer->view, request);
-	const struct seen_read read = {
+	uint32_t reads = read->run->reads;
+
+	buyer_begin(buyer);
+	if (fetcher->use_nearby && (news || reads > 1)) {
+		nearby_guess(&fetcher->zones, read, buyer);
+	}
+	if (fetcher->use_strides && reads == 1) {
+		strides_guess(&fetcher->strides, read, buyer);
+	}
+	if (fetcher->use_successors && news && reads <= LONGEST_LOGGED_RUN) {
+		history_add(&fetcher->history, read->request);
+		successors_guess(&fetcher->successors, &fetcher->history, read, buyer);
+	}
+}
+
+/* A run that is well ahead of its reads needs topping up only now and then. */
+static inline bool
+coasts(const struct seen_read *read)
+{
+	const struct run *run = read->run;
+	uint32_t pace = runs_pace(run, read->units);
+
+	return (run->reads & (pace - 1)) != 0 && run->frontier > run->next + 2 * pace * read->units;
+}
+
+static NOINLINE FLATTEN void
+study(struct fetcher *fetcher, const struct cachessd_request *request)
+{
+	struct buyer *buyer = &fetcher->buyer;
+	struct seen_read read = {
 		.request = request,
 		.first = request->first_unit,
 		.units = request->units,
-		.run = run,
-		.lately = fetcher->runs.lately >> 1,
+		.jump = (int32_t)(request->first_unit - fetcher->runs.end),
+		.last_run = fetcher->runs.broken,
 		.foreseen = fetcher->foreseen,
 	};
 	bool news = request->misses > 0 || read.foreseen; /* else it is hot, and was seen lately */
 
-	fetcher->is_pending = false;
+	if (request->misses > 0) {
+		history_warm(&fetcher->history, read.first);
+		zones_warm(&fetcher->zones, read.first);
+	}
+	fetcher->nap.left = 0;
 	fetcher->begun = true;
-	buyer_begin(buyer, &read);
-	if (fetcher->use_nearby && (news || run->reads > 1)) {
-		nearby_guess(&fetcher->zones, &read, buyer);
+	read.run = runs_add(&fetcher->runs, buyer->view, request);
+	buyer_follow(buyer, &read);
+	if (!coasts(&read)) {
+		guess(fetcher, &read, news);
 	}
 	zones_mark(&fetcher->zones, read.first, read.units);
-	if (fetcher->use_strides && run->reads == 1) {
-		strides_guess(&fetcher->strides, &read, buyer);
-	}
-	if (fetcher->use_successors && news && run->reads <= LONGEST_LOGGED_RUN) {
-		history_add(&fetcher->history, request);
-		successors_guess(&fetcher->successors, &fetcher->history, &read, buyer);
-	}
-	cachessd_charge(buyer->view, (STEPS_A_READ + buyer->judge.steps) * fetcher->step_ns);
+	cachessd_charge_after(buyer->view, (STEPS_A_READ + buyer->judge.steps) * fetcher->step_ns);
 	buyer->judge.steps = 0;
 	if (news && nap_watch(&fetcher->nap)) {
 		nap_decide(&fetcher->nap, buyer->judge.came_true);
@@ -129,45 +152,17 @@ study(struct fetcher *fetcher)
 }
 
 static void
-fetcher_timer(void *self)
-{
-	if (((struct fetcher *)self)->is_pending) {
-		study(self);
-	}
-}
-
-static NOINLINE void
-begin_request(struct fetcher *fetcher, const struct cachessd_request *request)
-{
-	cache_warm(history_chain(&fetcher->history, request->first_unit));
-	fetcher_timer(fetcher); /* if two requests came at once */
-	fetcher->foreseen = false;
-	if (request->op == CACHESSD_OP_READ) {
-		cache_warm(runs_at(&fetcher->runs, request->first_unit));
-		buyer_sample_load(&fetcher->buyer);
-	}
-}
-
-static void
 fetcher_request(void *self, const struct cachessd_request *request)
 {
-	if (((struct fetcher *)self)->nap.left == 0) {
-		begin_request(self, request);
-	}
-}
+	struct fetcher *fetcher = self;
 
-/* What study() needs comes from memory while the read is served. */
-static NOINLINE void
-study_soon(struct fetcher *fetcher, const struct cachessd_request *request)
-{
-	cache_warm(runs_at(&fetcher->runs, request->first_unit + request->units));
-	zones_warm(&fetcher->zones, request->first_unit);
-	judge_warm(&fetcher->buyer.judge, request->first_unit);
-	history_warm(&fetcher->history, request->first_unit);
-	fetcher->nap.left = 0;
-	fetcher->pending = *request;
-	fetcher->is_pending = true;
-	cachessd_set_timer(fetcher->buyer.view, 1);
+	if (fetcher->nap.left == 0) {
+		cache_warm(history_chain(&fetcher->history, request->first_unit));
+		fetcher->foreseen = false;
+		if (request->op == CACHESSD_OP_READ) {
+			buyer_sample_load(&fetcher->buyer);
+		}
+	}
 }
 
 /* A write, or a read in a nap. They are logged so that a long loop is known when it comes again. */
@@ -205,7 +200,7 @@ fetcher_predict(void *self, const struct cachessd_request *request)
 		}
 	} else if (follows || request->misses > 0 || fetcher->foreseen ||
 		   runs_expect(&fetcher->runs, request->first_unit)) {
-		study_soon(fetcher, request);
+		study(fetcher, request);
 	} else {
 		/* It is hot, so what goes with it was fetched, or not, when it was last news. */
 		buyer_skip(&fetcher->buyer, request->units);
@@ -241,7 +236,7 @@ busy_dies(const void *self)
 #define FIELD(name) offsetof(struct fetcher, name)
 
 static const struct cachessd_option g_options[] = {
-	{"auto.waste", CACHESSD_OPTION_REAL, FIELD(buyer.allowance), "0.15", "0.001..10",
+	{"auto.waste", CACHESSD_OPTION_REAL, FIELD(buyer.allowance), "0.19", "0.001..10",
 	 "prefetches that it aims to waste for each unit read; more buys quicker reads"},
 	{"auto.nearby", CACHESSD_OPTION_SWITCH, FIELD(use_nearby), "on", NULL,
 	 "guess at the units just after and before a read"},
@@ -295,7 +290,6 @@ static const struct cachessd_policy g_fetcher = {
 	.init = fetcher_init,
 	.metadata_bytes = fetcher_metadata_bytes,
 	.request = fetcher_request,
-	.timer = fetcher_timer,
 	.outcome = fetcher_outcome,
 	.prefetch = {.predict = fetcher_predict},
 };

@@ -2,23 +2,34 @@
 
 #include "policy/prefetch/auto/buyer.h"
 
-/* In bits of odds: the bar with waste to spare, its rise for each allowance that is used up beyond
- * the free part, and its rise when every die is busy. */
-#define LOWEST_BAR (-4)
-#define WASTE_BITS 4
-#define FREE_WASTE 0.6F
-#define BUSY_BITS 4
-#define HIGHEST_BAR 5
+#include <math.h>
 
-/* The allowance is over about this many units read, and starts as if a few had been. */
-#define SPAN_UNITS 65536
+/* In bits of odds: the bar with the allowance just spent, its bounds, and what busy dies add. */
+#define USUAL_BAR (-2)
+#define LOWEST_BAR (-4.5F)
+#define HIGHEST_BAR 5
+#define BUSY_BITS 4
+
+/*
+ * Waste strays by about the root of the units read. So the bar falls by a bit for this many roots
+ * that are saved, and rises by one for this many that are owed. A steady bar buys the most.
+ */
+#define SAVED_ROOTS 4
+#define OWED_ROOTS 1
 #define FIRST_UNITS 256
+
+/* The allowance is over about this many units read. */
+#define SPAN_UNITS 262144
 #define FADE 0.875F
+
+/* A guess beyond the next read needs this much more, since waiting tells whether that one came. */
+#define DEEP_ODDS JUDGE_BIT
 
 /* A read of this many more units takes about twice as long. */
 #define DOUBLING_UNITS 4
 
-/* One read fetches at most this part of the buffer, and so many units. */
+/* One read fetches at most this part of the buffer, and so many units. Its reach is the same part
+ * of the slots that are not dirty. */
 #define BUFFER_PARTS 4
 #define MOST_UNITS 1024U
 
@@ -48,34 +59,41 @@ buyer_skip(struct buyer *buyer, uint32_t units)
 }
 
 void
-buyer_begin(struct buyer *buyer, const struct seen_read *read)
+buyer_follow(struct buyer *buyer, const struct seen_read *read)
 {
-	float spent, bits;
-
 	count_read(buyer, read->units);
-	spent = buyer->wasted / ((buyer->read + FIRST_UNITS) * (float)buyer->allowance);
-	bits = LOWEST_BAR + WASTE_BITS * MAX(spent - FREE_WASTE, 0) +
+	judge_read(&buyer->judge, read, buyer->view);
+}
+
+void
+buyer_begin(struct buyer *buyer)
+{
+	float saved, bits;
+
+	saved = (buyer->read * (float)buyer->allowance - buyer->wasted) /
+		sqrtf(buyer->read + FIRST_UNITS);
+	bits = MAX(USUAL_BAR - saved / (saved > 0 ? SAVED_ROOTS : OWED_ROOTS), LOWEST_BAR) +
 	       BUSY_BITS * buyer->busy * buyer->busy;
 
-	/* Guesses that are all but sure may always be fetched, which is how waste comes down again.
-	 */
+	/* Guesses that are all but sure may always be fetched. That brings the waste down. */
 	buyer->bar = (int32_t)(JUDGE_BIT * MIN(bits, HIGHEST_BAR));
+	buyer->reach = (buyer->view->slots - cachessd_dirty_slots(buyer->view)) / BUFFER_PARTS;
 	buyer->units_left = MIN(buyer->view->slots / BUFFER_PARTS, MOST_UNITS);
-	judge_read(&buyer->judge, read, buyer->view);
 }
 
 enum verdict
 buyer_offer(struct buyer *buyer, const struct guess *guess)
 {
 	uint32_t tag = BUYER_FIRST_TAG + buyer->field * GUESS_SOURCES + guess->source;
-	int32_t gain = judge_log(guess->units + DOUBLING_UNITS) -
-		       judge_log(guess->units * (1 + DOUBLING_UNITS));
+	int32_t gain = judge_log(guess->length + DOUBLING_UNITS) -
+		       judge_log(guess->length * (1 + DOUBLING_UNITS));
+	bool deep = guess->source == GUESS_AHEAD && guess->depth > 1;
 
 	if ((uint64_t)guess->first + guess->units > buyer->view->units) {
 		return VERDICT_STOP;
 	}
 	buyer->guesses++;
-	if (judge_weigh(&buyer->judge, guess) + gain < buyer->bar) {
+	if (judge_weigh(&buyer->judge, guess) + gain < buyer->bar + (deep ? DEEP_ODDS : 0)) {
 		return VERDICT_REFUSED;
 	}
 	for (uint32_t unit = guess->first; unit < guess->first + guess->units; unit++) {

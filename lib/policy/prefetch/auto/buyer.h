@@ -2,8 +2,9 @@
 
 /*
  * Which guesses to fetch. A guess must have odds above a bar, and higher ones if it is long, since
- * a long read takes little more time than a short one. The bar rises as the wasted prefetches near
- * their allowance, and as the dies get busy, where a wasted prefetch holds up the host.
+ * a long read takes little more time than a short one. The bar follows the balance of wasted
+ * prefetches against their allowance. It also rises as the dies get busy, where a wasted prefetch
+ * holds up the host.
  */
 
 #ifndef POLICY_AUTO_BUYER_H
@@ -34,6 +35,7 @@ struct buyer {
 	float busy; /* the share of dies that reads find at work */
 	uint32_t next_die;
 	int32_t bar;
+	uint32_t reach;	     /* how many units ahead of the host a predictor may look */
 	uint32_t units_left; /* that the read at hand may still fetch */
 
 	uint64_t guesses; /* the counters */
@@ -47,8 +49,11 @@ void buyer_sample_load(struct buyer *buyer);
 /* A read that leads to no guesses adds to the allowance, and ages the trials, all the same. */
 void buyer_skip(struct buyer *buyer, uint32_t units);
 
-/* For any other, call this before its guesses are offered. */
-void buyer_begin(struct buyer *buyer, const struct seen_read *read);
+/* Any other may also make guesses come true. */
+void buyer_follow(struct buyer *buyer, const struct seen_read *read);
+
+/* Call this after that, and before the read's own guesses are offered. */
+void buyer_begin(struct buyer *buyer);
 
 /* A predictor has guesses in `field`. Returns whether it should offer them. */
 static inline bool

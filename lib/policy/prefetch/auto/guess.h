@@ -7,7 +7,7 @@
 
 #include "policy/prefetch/auto/runs.h"
 
-#define GUESS_CLUES 10
+#define GUESS_CLUES 12
 
 /* Habits differ from one area of the drive to the next, so the area is a clue. */
 #define GUESS_AREA_BITS 12
@@ -17,9 +17,10 @@ struct seen_read {
 	const struct cachessd_request *request;
 	uint32_t first;
 	uint32_t units;
-	struct run *run; /* with this read in it */
-	uint32_t lately; /* a bit for each of the reads before: whether it went on with a run */
-	bool foreseen;	 /* it used a prefetch */
+	struct run *run;   /* with this read in it */
+	int32_t jump;	   /* in units, from the end of the read before */
+	uint32_t last_run; /* the units of the last run that broke off */
+	bool foreseen;	   /* it used a prefetch */
 };
 
 enum guess_source {
@@ -34,7 +35,8 @@ struct guess {
 	enum guess_source source;
 	uint32_t first;
 	uint32_t units;
-	uint32_t depth; /* 1 for what would be the next read of its pattern, and so on */
+	uint32_t length; /* of each read that would use them */
+	uint32_t depth;	 /* 1 for what would be the next read of its pattern, and so on */
 
 	/* Any numbers. The judge learns what each value of each says. */
 	uint32_t clues[GUESS_CLUES];

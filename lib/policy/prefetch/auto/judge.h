@@ -5,7 +5,7 @@
  * value of each clue has a weight, and the weights of a guess add up to the logarithm of its odds.
  *
  * Every guess that is weighed goes on trial, fetched or not. One of its units is watched until it
- * is read, or until a buffer would have dropped it. So learning costs no flash time.
+ * is read, or until its time is up. So learning costs no flash time.
  */
 
 #ifndef POLICY_AUTO_JUDGE_H
@@ -20,15 +20,15 @@
 #define JUDGE_DEPTHS 16
 
 struct judge_weight {
-	int16_t odds;
-	uint16_t lessons;
+	float odds;
+	float learned; /* how much of its first doubt is gone */
 };
 
 struct judge_trial {
-	uint32_t unit;	/* CACHESSD_NONE once it has been read */
-	uint32_t older; /* the number of the last trial with the same hash */
-	uint32_t units_read;
-	uint32_t time; /* in 64 ns */
+	uint32_t unit;	   /* CACHESSD_NONE once it has been read */
+	uint32_t older;	   /* the number of the last trial with the same hash */
+	uint32_t deadline; /* in units read */
+	uint32_t time;	   /* in 64 ns */
 	uint16_t weights[GUESS_CLUES];
 	uint8_t source;
 	uint8_t depth;
@@ -43,7 +43,7 @@ struct judge {
 	uint32_t trial_mask;
 	uint32_t first_trial; /* trials are numbered as they begin */
 	uint32_t next_trial;
-	uint32_t patience; /* units read before a trial is given up */
+	uint32_t patience; /* in units read */
 	uint32_t units_read;
 	uint32_t time;
 
@@ -56,9 +56,6 @@ struct judge {
 };
 
 void judge_init(struct judge *judge, struct arena *arena, uint64_t bytes);
-
-/* Warm what a read of `unit` will need, to end trials and to begin them. */
-void judge_warm(const struct judge *judge, uint32_t unit);
 
 /* End the trials that this read makes true, and those whose time is up. */
 void judge_read(struct judge *judge, const struct seen_read *read,

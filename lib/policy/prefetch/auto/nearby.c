@@ -2,19 +2,17 @@
 
 #include "policy/prefetch/auto/nearby.h"
 
-/* How far it looks: in reads each way, and as a part of the buffer. */
+#include <stdlib.h>
+
+/* How far it looks each way, in reads. */
 #define DEEPEST_AHEAD 64
 #define DEEPEST_BEHIND 16
-#define BUFFER_PARTS 8
 
 /* Outside a run, it looks no further than this past units that are buffered. */
 #define DEEPEST_SKIP 4
 
 /* Many runs have one length, so a run's units so far are a clue, up to this many. */
 #define LONGEST_PATTERN 1024U
-
-/* It goes past this many refusals if units just beyond were read on an earlier visit. */
-#define HOLES 2
 
 /* One side of a read. In each footprint the lowest bit is the unit next to the read. */
 struct side {
@@ -27,9 +25,11 @@ struct side {
 /* What both sides have in common. */
 struct scene {
 	const struct seen_read *read;
-	uint32_t step;	  /* units in a guess */
+	uint32_t step;	  /* units in a read */
+	uint32_t units;	  /* in a guess: a step, or in a long run several */
+	uint32_t jump;	  /* how far the read is from the one before, and which way */
+	uint32_t served;  /* whether it used a prefetch, missed, and missed altogether */
 	uint32_t density; /* of this visit's reads, on each side */
-	uint32_t trail;	  /* the same for the 8 units behind */
 	uint32_t
 		familiar; /* whether an earlier visit read this unit, the one before, or any near */
 };
@@ -65,22 +65,26 @@ offer(const struct scene *scene, const struct side *side, uint32_t first, uint32
 	uint32_t fine = auto_half_octave(depth), rough = auto_octave(depth);
 	uint32_t alignment = (uint32_t)__builtin_ctz((ahead ? first : first + scene->step) | 128);
 	uint64_t edge = read->request->offset + (ahead ? read->request->length : 0);
+	uint32_t goes_on = run->reads > 1, reach = run->units + distance;
 	const struct guess guess = {
 		side->source,
 		first,
+		scene->units,
 		scene->step,
 		depth,
 		{
 			CLUE2(side->momentum, fine),
 			CLUE3(run->sectors, run->trend, MIN(depth, 3U)),
 			CLUE2(scene->density, rough),
-			CLUE2(read->first >> GUESS_AREA_BITS, run->reads > 1),
-			CLUE3(read->request->stream, MIN(run->reads, 2U), depth > 1),
+			CLUE2(read->first >> GUESS_AREA_BITS, goes_on),
+			CLUE3(read->request->stream, goes_on, depth > 1),
 			CLUE3(past_of(&side->bits, distance + scene->step / 2), scene->familiar,
 			      rough),
-			CLUE3(read->lately & 15, MIN(run->reads, 3U), rough),
+			CLUE3(scene->jump, goes_on, rough),
 			CLUE2(side->pattern + (ahead ? distance : 16 * rough), length),
-			CLUE3(scene->trail, fine, length * 2 + (read->request->misses > 0)),
+			CLUE3(scene->served, MIN(run->reads, 5U), rough),
+			CLUE3((reach >= read->last_run) + (reach > read->last_run), goes_on, rough),
+			first,
 			CLUE3(alignment, (edge & (buyer->view->unit_bytes - 1)) / 512,
 			      length * 2 + (depth > 1)),
 		},
@@ -89,34 +93,24 @@ offer(const struct scene *scene, const struct side *side, uint32_t first, uint32
 	return buyer_offer(buyer, &guess);
 }
 
-static inline bool
-gives_up(const struct scene *scene, const struct side *side, uint32_t depth, uint32_t refusals)
-{
-	return scene->step > 1 || refusals > HOLES || depth >= 64 ||
-	       (side->bits.before >> depth & 15) == 0;
-}
-
 static void
 guess_ahead(const struct scene *scene, const struct side *side, struct buyer *buyer)
 {
 	struct run *run = scene->read->run;
-	uint32_t end = scene->read->first + scene->read->units, step = scene->step, refusals = 0;
-	uint32_t deepest = MIN(MAX(buyer->view->slots / BUFFER_PARTS / step, 1U), DEEPEST_AHEAD);
+	uint32_t end = scene->read->first + scene->read->units, step = scene->step;
+	uint32_t reach = MIN(MAX(buyer->reach, scene->units), DEEPEST_AHEAD * step);
 
-	deepest = MIN(deepest, (buyer->view->units - end) / step);
-	for (uint32_t depth = 1 + (MAX(run->frontier, end) - end) / step; depth <= deepest;
-	     depth++) {
-		uint32_t first = end + (depth - 1) * step;
-		bool buffered = buyer_has(buyer, first, step);
-		enum verdict verdict =
-			buffered ? VERDICT_FETCHED : offer(scene, side, first, depth, buyer);
+	reach = MIN(reach, buyer->view->units - end);
+	for (uint32_t distance = (MAX(run->frontier, end) - end) / step * step;
+	     distance + scene->units <= reach; distance += scene->units) {
+		uint32_t first = end + distance, depth = 1 + distance / step;
+		bool buffered = buyer_has(buyer, first, scene->units);
 
-		if (verdict == VERDICT_FETCHED && refusals == 0) {
-			run->frontier = first + step;
+		if (!buffered && offer(scene, side, first, depth, buyer) != VERDICT_FETCHED) {
+			break;
 		}
-		if (verdict == VERDICT_STOP ||
-		    (buffered && run->reads == 1 && depth >= DEEPEST_SKIP) ||
-		    (verdict == VERDICT_REFUSED && gives_up(scene, side, depth, ++refusals))) {
+		run->frontier = first + scene->units;
+		if (buffered && run->reads == 1 && depth >= DEEPEST_SKIP) {
 			break;
 		}
 	}
@@ -125,19 +119,15 @@ guess_ahead(const struct scene *scene, const struct side *side, struct buyer *bu
 static void
 guess_behind(const struct scene *scene, const struct side *side, struct buyer *buyer)
 {
-	uint32_t start = scene->read->first, step = scene->step, refusals = 0;
-	uint32_t deepest =
-		MIN(MIN(buyer->view->slots / BUFFER_PARTS, start) / step, DEEPEST_BEHIND);
+	uint32_t start = scene->read->first, step = scene->step;
+	uint32_t deepest = MIN(MIN(buyer->reach, start) / step, DEEPEST_BEHIND);
 
 	for (uint32_t depth = 1; depth <= deepest; depth++) {
 		uint32_t first = start - depth * step;
-		bool buffered = buyer_has(buyer, first, step);
-		enum verdict verdict =
-			buffered ? VERDICT_FETCHED : offer(scene, side, first, depth, buyer);
 
-		if (verdict == VERDICT_STOP ||
-		    (buffered && side->momentum == 0 && depth >= DEEPEST_SKIP) ||
-		    (verdict == VERDICT_REFUSED && gives_up(scene, side, depth, ++refusals))) {
+		if (buyer_has(buyer, first, step)
+			    ? side->momentum == 0 && depth >= DEEPEST_SKIP
+			    : offer(scene, side, first, depth, buyer) != VERDICT_FETCHED) {
 			break;
 		}
 	}
@@ -147,17 +137,20 @@ static void
 guess_around(struct zones *zones, const struct seen_read *read, struct buyer *buyer)
 {
 	const struct run *run = read->run;
-	uint32_t unit_bytes = buyer->view->unit_bytes;
+	uint32_t unit_bytes = buyer->view->unit_bytes, misses = read->request->misses;
+	uint32_t step = buyer_trim(
+		buyer, (uint32_t)((read->request->length + unit_bytes / 2) / unit_bytes));
 	struct footprint after = zones_look(zones, (int64_t)read->first + read->units);
 	struct footprint up_to = zones_look(zones, (int64_t)read->first - 63);
 	const struct scene scene = {
 		.read = read,
-		.step = buyer_trim(
-			buyer, (uint32_t)((read->request->length + unit_bytes / 2) / unit_bytes)),
+		.step = step,
+		.units = buyer_trim(buyer, step * runs_pace(run, read->units)) / step * step,
+		.jump = 2 * auto_octave((uint64_t)labs(read->jump)) + (read->jump < 0),
+		.served = read->foreseen + 2 * ((misses > 0) + (misses == read->units)),
 		.density = CLUE2(
 			auto_half_octave((uint32_t)__builtin_popcount((uint32_t)(up_to.now >> 31))),
 			auto_octave((uint32_t)__builtin_popcount((uint32_t)after.now))),
-		.trail = auto_octave((uint32_t)__builtin_popcount((uint8_t)(up_to.now >> 55))),
 		.familiar =
 			(uint32_t)(up_to.before >> 62) + 4 * ((after.before | up_to.before) != 0),
 	};

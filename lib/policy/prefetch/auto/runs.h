@@ -11,6 +11,10 @@
 /* A run is over once this many buffers of other units have been read. */
 #define RUNS_PATIENCE 4
 
+/* A run's pace doubles at this many reads, and with each doubling of them up to so many units. */
+#define RUNS_LONG 64
+#define RUNS_PACE_UNITS 8
+
 struct run {
 	uint32_t next; /* the unit in which its next read would begin */
 	uint32_t reads;
@@ -25,7 +29,9 @@ struct runs {
 	struct run *table; /* by the hash of `next` */
 	uint32_t count;
 	uint32_t clock;	 /* units read */
-	uint32_t lately; /* a bit for each of the last reads: whether it went on with a run */
+	uint32_t end;	 /* of the last read */
+	uint32_t going;	 /* the units of its run, or 0 if it was alone */
+	uint32_t broken; /* the same for the last run that a lone read came after */
 };
 
 static inline void
@@ -39,6 +45,13 @@ static inline struct run *
 runs_at(const struct runs *runs, uint32_t unit)
 {
 	return &runs->table[auto_place(auto_hash(unit), runs->count)];
+}
+
+/* A long run of short reads is dealt with this many at a time, a power of two. */
+static inline uint32_t
+runs_pace(const struct run *run, uint32_t units)
+{
+	return 1U << auto_octave(MIN(run->reads / RUNS_LONG, RUNS_PACE_UNITS / 2 / units));
 }
 
 /* Whether a read of `unit` may go on with a run. */
@@ -67,12 +80,14 @@ runs_add(struct runs *runs, const struct cachessd_view *view,
 		old->reads = 0;
 	}
 	runs->clock += request->units;
-	runs->lately = runs->lately << 1 | (run.reads > 0);
 	run.next = (uint32_t)((request->offset + request->length) / view->unit_bytes);
 	run.reads += run.reads < UINT32_MAX;
 	run.units += run.next - request->first_unit;
 	run.sectors = sectors;
 	run.stamp = runs->clock;
+	runs->end = request->first_unit + request->units;
+	runs->broken = run.reads == 1 && runs->going > 0 ? runs->going : runs->broken;
+	runs->going = run.reads > 1 ? run.units : 0;
 	*runs_at(runs, run.next) = run;
 	return runs_at(runs, run.next);
 }

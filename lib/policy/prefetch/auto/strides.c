@@ -23,6 +23,7 @@ strides_guess(struct strides *strides, const struct seen_read *read, struct buye
 			GUESS_STRIDE,
 			read->first + depth * gap,
 			units,
+			units,
 			depth,
 			{CLUE2(streak, auto_half_octave(depth)), streak, depth, gap, units,
 			 read->request->stream, read->first >> GUESS_AREA_BITS},

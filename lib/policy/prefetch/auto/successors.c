@@ -5,6 +5,10 @@
 #define LONGEST_CHAIN 12
 #define MOST_MATCHES 4
 
+/* If none of these last reads was on a trail, it takes the first match in so many entries. */
+#define WARM_READS 0xffff
+#define COLD_CHAIN 4
+
 /* A match is on a trail if it lies this near to the trail's last, and that is this fresh. */
 #define TRAIL_BEHIND 8
 #define TRAIL_AHEAD 24
@@ -13,7 +17,7 @@
 /* It guesses this far, two more for each read of the streak, up to the limit or some refusals. */
 #define SHALLOWEST 4U
 #define DEEPEST 24U
-#define REFUSALS 2U
+#define REFUSALS 3U
 
 /* A second match agrees with a guess if it led to the same unit within this many reads. */
 #define AGREEMENT 4
@@ -61,8 +65,10 @@ search(struct successors *successors, struct history *history, struct match best
 	struct history_entry *read = history_at(history, history->newest);
 	const struct history_entry *entry = read;
 	uint32_t at = history->newest, found = 0;
+	bool warm = (successors->lately & WARM_READS) != 0;
+	uint32_t chain = warm ? LONGEST_CHAIN : COLD_CHAIN, most = warm ? MOST_MATCHES : 1;
 
-	for (uint32_t i = 0; i < LONGEST_CHAIN && found < MOST_MATCHES; i++) {
+	for (uint32_t i = 0; i < chain && found < most; i++) {
 		struct match match;
 
 		if ((entry = history_older(history, entry, &at)) == NULL) {
@@ -87,10 +93,10 @@ search(struct successors *successors, struct history *history, struct match best
 }
 
 /* How long a trail has been cold. A long one is allowed more. */
-static inline uint64_t
+static inline uint32_t
 coldness(const struct trail *trail, uint32_t now)
 {
-	return 4ULL * (now - trail->stamp) / (auto_octave(trail->streak) + 1);
+	return MIN(now - trail->stamp, UINT16_MAX) << (7 - auto_octave(trail->streak)) / 2;
 }
 
 static void
@@ -139,6 +145,7 @@ offer(const struct successors *successors, const struct history *history,
 		GUESS_SUCCESSOR,
 		entry->unit,
 		buyer_trim(buyer, entry->units),
+		buyer_trim(buyer, entry->units),
 		depth,
 		{
 			CLUE2(auto_half_octave(best->streak), auto_half_octave(depth)),
@@ -175,7 +182,7 @@ successors_guess(struct successors *successors, struct history *history,
 		 const struct seen_read *read, struct buyer *buyer)
 {
 	struct match best[2] = {0};
-	uint32_t deepest, refusals = 0;
+	uint32_t deepest, refusals = 0, units = 0;
 	bool written;
 
 	buyer->judge.steps += search(successors, history, best);
@@ -193,6 +200,10 @@ successors_guess(struct successors *successors, struct history *history,
 		const struct history_entry *entry = history_at(history, best->at + depth);
 		enum verdict verdict;
 
+		if (units > buyer->reach) {
+			break;
+		}
+		units += entry->written == written ? entry->units : 0;
 		if (entry->written != written ||
 		    buyer_has(buyer, entry->unit, buyer_trim(buyer, entry->units))) {
 			continue;

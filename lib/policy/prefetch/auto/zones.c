@@ -38,12 +38,10 @@ find(const struct zones *zones, uint32_t number)
 void
 zones_warm(const struct zones *zones, uint32_t unit)
 {
-	for (uint32_t i = 0; i < 3; i++) {
-		const struct zone *pair = pair_of(zones, unit / 64 - 1 + i);
+	const struct zone *pair = pair_of(zones, unit / 64);
 
-		cache_warm(&pair[0]);
-		cache_warm(&pair[1].bits);
-	}
+	cache_warm(&pair[0]);
+	cache_warm(&pair[1].bits);
 }
 
 struct footprint

@@ -33,7 +33,7 @@ struct zones {
 
 void zones_init(struct zones *zones, struct arena *arena, uint64_t bytes);
 
-/* Warm the zones that a read of `unit` will look at. */
+/* Warm the zone that a read of `unit` will mark. */
 void zones_warm(const struct zones *zones, uint32_t unit);
 
 /* The 64 units from `first`, which may lie before the drive's start. It has the lowest bit. */

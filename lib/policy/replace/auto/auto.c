@@ -11,6 +11,7 @@
  *   triage	picks the dirty units that are not worth keeping
  *   lulls	measures when reads pause
  *   cleaner	programs the due units then
+ *   holds	or makes a write wait for them, so that no read does
  *   interest	notices when nothing is used again, so that the rest may idle
  */
 
@@ -18,6 +19,10 @@
 #include "policy/replace/auto/interest.h"
 #include "policy/replace/auto/labeler.h"
 #include "policy/replace/auto/triage.h"
+
+/* Written units are sorted a batch at a time: this part of the buffer, up to so many. */
+#define BATCH_PARTS 128
+#define LARGEST_BATCH 32
 
 struct keeper {
 	const struct cachessd_view *view;
@@ -29,6 +34,8 @@ struct keeper {
 	struct interest reads;
 	struct interest writes;
 	bool declining;
+	uint32_t unsorted; /* units written since the last triage */
+	uint32_t batch;
 
 	uint64_t overflows;
 	uint64_t declined;
@@ -41,6 +48,7 @@ keeper_init(void *self, const struct cachessd_view *view, struct cachessd_error 
 	struct arena arena = {.view = view};
 
 	keeper->view = view;
+	keeper->batch = auto_entries(view->slots, BATCH_PARTS, 1, LARGEST_BATCH);
 	stock_init(&keeper->stock, &arena);
 	cleaner_init(&keeper->cleaner, view);
 	keeper->bytes = arena.bytes + sizeof(*keeper);
@@ -104,9 +112,22 @@ keeper_timer(void *self)
 
 	/* Where reads are all random, long bouts of programs cost the host least, as under LRU. */
 	keeper->cleaner.in_bulk = keeper->reads.lost;
-	triage_sort(&keeper->triage, &keeper->stock);
+	if (keeper->unsorted > 0) {
+		keeper->unsorted = 0;
+		triage_sort(&keeper->triage, &keeper->stock);
+	}
 	keeper->cleaner.leeway = keeper->reads.lost ? 1 - keeper->triage.wariness : 0;
 	cleaner_work(&keeper->cleaner, &keeper->stock);
+}
+
+/* That may be long after the request arrived, if it had a slow link to cross. */
+static inline void
+note_written(struct keeper *keeper)
+{
+	if (++keeper->unsorted == keeper->batch) {
+		/* By then, the units that came with this one have entered. */
+		cleaner_wake(&keeper->cleaner, keeper->view, cachessd_now(keeper->view) + 1);
+	}
 }
 
 static bool
@@ -117,11 +138,14 @@ keeper_miss(void *self, const struct cachessd_access *access)
 	stock_land(&keeper->stock);
 	if (access->cause == CACHESSD_CAUSE_WRITE) {
 		interest_miss(&keeper->writes, 1, keeper->view->slots);
-		cleaner_note_written(&keeper->cleaner, keeper->view);
+		note_written(keeper);
 		return !cleaner_holds(&keeper->cleaner, &keeper->stock);
 	}
 	if (access->cause == CACHESSD_CAUSE_READ) {
 		interest_miss(&keeper->reads, 1, keeper->view->slots);
+		if (access->unit == access->request->first_unit) {
+			holds_earn(&keeper->cleaner.holds, 1);
+		}
 	} else {
 		reuse_warm(&keeper->stock.clean.reuse, access->unit);
 	}
@@ -186,7 +210,7 @@ keeper_hit(void *self, uint32_t slot, const struct cachessd_access *access)
 
 	interest_hit(interest);
 	if (writing) {
-		cleaner_note_written(&keeper->cleaner, keeper->view);
+		note_written(keeper);
 	} else if (place != PLACE_CLEAN) {
 		labeler_use(&keeper->labeler, stock, slot, access, interest, false);
 		return;
@@ -239,7 +263,7 @@ static const struct cachessd_option g_options[] = {
 	AUTO_STEP_TIME_OPTION(struct keeper, labeler.step_ns),
 	{"auto.lulls", CACHESSD_OPTION_SWITCH, FIELD(cleaner.use_lulls), "on", NULL,
 	 "programs wait for a time at which reads seldom come"},
-	{"auto.hold", CACHESSD_OPTION_SWITCH, FIELD(cleaner.may_hold), "on", NULL,
+	{"auto.hold", CACHESSD_OPTION_SWITCH, FIELD(cleaner.holds.allowed), "on", NULL,
 	 "where reads never pause, a write waits for a stripe of programs so that no read does"},
 	{NULL},
 };

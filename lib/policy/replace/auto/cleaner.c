@@ -7,6 +7,9 @@
 /* ...or they alone are below this share. */
 #define PATIENT_DUE 0.1F
 
+/* Writes may be held from this many stripes before that. */
+#define PRESSED_STRIPES 4
+
 /* Also as shares of the room: what leeway adds to the first, and what a bout programs. */
 #define LEEWAY_DIRTY 0.2F
 #define BOUT_DIRTY 0.25F
@@ -15,20 +18,19 @@
 #define LEAST_RISK 0.002F
 #define MOST_RISK 0.5F
 
-/* Above this risk a write is held instead. */
-#define HOLD_RISK 0.7F
+/* Above this risk, only one stripe is on its way at a time. */
+#define QUEUE_RISK 0.3F
 
-/* Holds may add this much to the host's waits for each read from flash, in read times. */
-#define CREDIT_A_MISS 0.1F
-#define MOST_CREDIT 4096
-
-/* A hold that kept no read away costs this many times what a hold is expected to. */
-#define FUTILE_HOLDS 32
+/* In program times: what each lull that does not come adds to the lag, and the most. */
+#define LAG_PARTS 16
+#define LONGEST_LAG 4
 
 static void
-update_program_time(struct cleaner *cleaner, const struct cachessd_view *view)
+update_times(struct cleaner *cleaner, const struct cachessd_view *view)
 {
 	cleaner->lulls.program_ns = MAX(cachessd_program_time(view), NS_PER_US);
+	cleaner->holds.program =
+		(float)cleaner->lulls.program_ns / (float)(cachessd_read_time(view) + 1);
 }
 
 void
@@ -36,61 +38,50 @@ cleaner_init(struct cleaner *cleaner, const struct cachessd_view *view)
 {
 	cleaner->stripe = view->planes * view->units_per_page;
 	cleaner->since_write = CLEANER_IDLE_READS;
-	update_program_time(cleaner, view);
+	cleaner->timer_ns = UINT64_MAX;
+	update_times(cleaner, view);
 }
 
-/* How many units may be due before they are urgent. */
-static float
-patience(const struct cleaner *cleaner, const struct stock *stock)
+/* Whether writes can be left to take the waits, so that reads are spared even if room is short. */
+static inline bool
+spares_reads(const struct cleaner *cleaner)
 {
-	float room = (float)stock_room(stock);
-	float dirty = URGENT_DIRTY + LEEWAY_DIRTY * cleaner->leeway;
-
-	return MAX(dirty * room - (float)stock->kept.count, PATIENT_DUE * room);
+	return holds_afforded(&cleaner->holds) && !cleaner->in_bulk;
 }
 
-static bool
-is_urgent(const struct cleaner *cleaner, const struct stock *stock)
-{
-	float bout = cleaner->in_bout ? BOUT_DIRTY * (float)stock_room(stock) : 0;
-
-	return (float)stock->due.count + bout >= patience(cleaner, stock);
-}
-
-static uint64_t
-time_to_lull(const struct cleaner *cleaner, const struct stock *stock)
-{
-	float pressure, filled;
-
-	if (!cleaner->use_lulls || is_urgent(cleaner, stock)) {
-		return 0;
-	}
-	pressure = (float)stock->due.count / patience(cleaner, stock);
-	filled = (float)MIN(stock->due.count, cleaner->stripe) / (float)cleaner->stripe;
-	return lulls_wait(&cleaner->lulls, cachessd_now(stock->view),
-			  LEAST_RISK + MOST_RISK * pressure * pressure * filled);
-}
-
-/* What a hold adds to the host's waits, in read times: the part that no read would have waited. */
-static float
-hold_cost(const struct cleaner *cleaner, const struct cachessd_view *view)
-{
-	float programs = (float)cleaner->lulls.program_ns / (float)(cachessd_read_time(view) + 1);
-
-	return (1 - lulls_risk_at_once(&cleaner->lulls)) * programs + 1;
-}
-
-/* A read of `unit` has come. */
+/* Work out how much risk the due units call for, and so how long after a request they may go. */
 static void
-settle_holds(struct cleaner *cleaner, const struct cachessd_view *view, uint32_t unit)
+plan(struct cleaner *cleaner, const struct stock *stock)
 {
-	if (cachessd_now(view) < cleaner->held_until_ns) {
-		cleaner->held_until_ns = 0;
-		cleaner->hold_credit -= FUTILE_HOLDS * hold_cost(cleaner, view);
-	} else if (cleaner->hold_credit < MOST_CREDIT &&
-		   cachessd_lookup(view, unit) == CACHESSD_NONE) {
-		cleaner->hold_credit += CREDIT_A_MISS;
+	float room = (float)stock_room(stock), due = (float)stock->due.count;
+	float dirty = URGENT_DIRTY + LEEWAY_DIRTY * cleaner->leeway;
+	float stripe = (float)cleaner->stripe;
+	float patience = MAX(dirty * room - (float)stock->kept.count, PATIENT_DUE * room);
+	float pressure = due < patience ? due / patience : 1;
+	float risk = LEAST_RISK + MOST_RISK * pressure * pressure * MIN(due / stripe, 1);
+
+	cleaner->urgent = due + (cleaner->in_bout ? BOUT_DIRTY * room : 0) >= patience;
+	cleaner->in_bout = cleaner->in_bulk && cleaner->urgent && due >= stripe;
+	cleaner->pressed = due + PRESSED_STRIPES * stripe >= patience;
+	for (enum lulls_scene scene = 0; scene < LULLS_SCENES; scene++) {
+		bool patient =
+			!cleaner->urgent || (scene == LULLS_AFTER_READ && spares_reads(cleaner));
+
+		cleaner->waits_ns[scene] = cleaner->use_lulls && patient
+						   ? lulls_wait(&cleaner->lulls, scene, risk)
+						   : 0;
 	}
+}
+
+/* Look again at the lull after the last request, but no sooner than `soonest_ns`. */
+static inline void
+await_lull(struct cleaner *cleaner, const struct cachessd_view *view, uint64_t soonest_ns)
+{
+	uint64_t wait_ns = cleaner->waits_ns[cleaner->lulls.scene];
+	uint64_t lull_ns =
+		cleaner->lulls.request_ns + wait_ns + (wait_ns > 0 ? cleaner->lag_ns : 0);
+
+	cleaner_wake(cleaner, view, MAX(lull_ns, MAX(cleaner->busy_ns, soonest_ns)));
 }
 
 void
@@ -102,7 +93,7 @@ cleaner_request(struct cleaner *cleaner, const struct stock *stock,
 	bool reading = request->op == CACHESSD_OP_READ;
 
 	if (reading) {
-		settle_holds(cleaner, view, request->first_unit);
+		holds_note_read(&cleaner->holds, now_ns);
 	}
 	if (cleaner_idle(cleaner)) {
 		/* It has not heard of the last reads, so it takes one to have just come. */
@@ -110,38 +101,27 @@ cleaner_request(struct cleaner *cleaner, const struct stock *stock,
 	}
 	lulls_note(&cleaner->lulls, now_ns, reading);
 	cleaner->progress_ns = now_ns;
-	if (!reading) {
+	if (stock->due.count >= view->units_per_page) {
 		cleaner->since_write = 0;
-	} else if (stock->due.count < view->units_per_page) {
-		cleaner->since_write++;
-	} else if (!cleaner->write_pending && !cleaner->awaits_pause) {
-		cleaner->awaits_pause = true;
-		cachessd_set_timer(view, time_to_lull(cleaner, stock));
+		await_lull(cleaner, view, now_ns + 1);
+	} else {
+		cleaner->since_write = reading ? cleaner->since_write + 1 : 0;
 	}
-}
-
-bool
-cleaner_holds(struct cleaner *cleaner, const struct stock *stock)
-{
-	if (!cleaner->may_hold || cleaner->in_bulk || cleaner->holding ||
-	    cleaner->hold_credit <= 0 || stock->due.count < cleaner->stripe ||
-	    lulls_risk_at_once(&cleaner->lulls) < HOLD_RISK ||
-	    (float)(stock->due.count + 2 * cleaner->stripe) < patience(cleaner, stock) ||
-	    cachessd_programming_units(stock->view) > cleaner->stripe / 4) {
-		return false;
-	}
-	cleaner->holding = true;
-	cleaner->held_until_ns = cachessd_now(stock->view) + cleaner->lulls.program_ns / 2;
-	cleaner->hold_credit -= hold_cost(cleaner, stock->view);
-	return true;
 }
 
 /* Units that must be read first go first, so that their reads do not queue behind the programs. */
 static void
-start_programs(struct stock *stock, uint32_t count)
+start_programs(struct cleaner *cleaner, struct stock *stock, uint32_t count)
 {
 	uint32_t slot = stock->due.head, whole = 0;
 
+	if (cleaner->pressed) {
+		/* The host would have had this wait, with a hold or without. */
+		float wait = lulls_risk_at_once(&cleaner->lulls) * cleaner->holds.program;
+
+		holds_earn(&cleaner->holds, wait * (float)count / (float)cleaner->stripe);
+	}
+	cleaner->progress_ns = cachessd_now(stock->view);
 	while (count-- > 0) {
 		uint32_t next = stock->links[slot].next;
 
@@ -171,13 +151,32 @@ pages_programming(const struct cachessd_view *view)
 	return 0;
 }
 
+/* The stripe goes first, so that the held write is the last to end. */
+bool
+cleaner_holds(struct cleaner *cleaner, struct stock *stock)
+{
+	float risk = lulls_risk_at_once(&cleaner->lulls);
+
+	if (!cleaner->pressed || risk < HOLDS_LEAST_RISK || !spares_reads(cleaner) ||
+	    stock->due.count < cleaner->stripe ||
+	    cachessd_programming_units(stock->view) > cleaner->stripe / 4) {
+		return false;
+	}
+	cleaner->with_holds += cleaner->stripe - 1;
+	start_programs(cleaner, stock, cleaner->stripe - 1);
+	holds_begin(&cleaner->holds, risk, cleaner->progress_ns + cleaner->lulls.program_ns / 2);
+	plan(cleaner, stock);
+	return true;
+}
+
 /* A second stripe keeps the dies busy, but would hold up reads for twice as long. */
 static uint32_t
 pages_to_start(const struct cleaner *cleaner, const struct stock *stock)
 {
 	uint32_t planes = stock->view->planes, pages = pages_programming(stock->view);
+	bool risky = spares_reads(cleaner) && lulls_risk_at_once(&cleaner->lulls) > QUEUE_RISK;
 
-	if (is_urgent(cleaner, stock) || cleaner->lulls.scene == LULLS_AFTER_WRITE) {
+	if ((cleaner->urgent && !risky) || cleaner->lulls.scene == LULLS_AFTER_WRITE) {
 		return 2 * planes - MIN(pages, 2 * planes);
 	}
 	return pages <= planes / 4 ? planes - pages : 0;
@@ -187,38 +186,34 @@ void
 cleaner_work(struct cleaner *cleaner, struct stock *stock)
 {
 	const struct cachessd_view *view = stock->view;
+	const struct lulls *lulls = &cleaner->lulls;
 	uint32_t page = view->units_per_page, count;
 	uint64_t now_ns = cachessd_now(view), wait_ns;
 
-	cleaner->write_pending = cleaner->awaits_pause = false;
-	if (cleaner->holding) {
-		cleaner->holding = false;
-		count = MIN(cleaner->stripe - 1, stock->due.count);
-		cleaner->with_holds += count;
-		start_programs(stock, count);
-		cachessd_set_timer(view, cleaner->lulls.program_ns);
-		return;
-	}
-	cleaner->in_bout = cleaner->in_bulk && stock->due.count >= cleaner->stripe &&
-			   is_urgent(cleaner, stock);
+	cleaner->timer_ns = UINT64_MAX;
+	plan(cleaner, stock);
 	if (stock->due.count < page) {
 		return;
 	}
-	update_program_time(cleaner, view);
-	if ((wait_ns = time_to_lull(cleaner, stock)) > 0) {
-		cleaner->awaits_pause = cleaner->lulls.scene == LULLS_AFTER_READ;
-		cachessd_set_timer(view, wait_ns);
+	wait_ns = cleaner->waits_ns[lulls->scene];
+	if (now_ns < lulls->request_ns + wait_ns) {
+		cleaner->lag_ns = MIN(cleaner->lag_ns + lulls->program_ns / LAG_PARTS,
+				      LONGEST_LAG * lulls->program_ns);
+		await_lull(cleaner, view, now_ns + 1);
 		return;
 	}
+	cleaner->lag_ns = wait_ns > 0 ? 0 : cleaner->lag_ns;
 	count = MIN(pages_to_start(cleaner, stock), stock->due.count / page) * page;
 	if (count > 0) {
-		*(is_urgent(cleaner, stock) ? &cleaner->urgently : &cleaner->in_lulls) += count;
-		cleaner->progress_ns = now_ns;
-		start_programs(stock, count);
+		*(cleaner->urgent ? &cleaner->urgently : &cleaner->in_lulls) += count;
+		update_times(cleaner, view);
+		start_programs(cleaner, stock, count);
+		plan(cleaner, stock);
 	}
 	if (stock->due.count >= page) {
 		/* Look again soon; less often if flash is held up, as by an erase. */
-		cachessd_set_timer(view, MAX(cleaner->lulls.program_ns / 4,
-					     (now_ns - cleaner->progress_ns) / 8));
+		cleaner->busy_ns =
+			now_ns + MAX(lulls->program_ns / 4, (now_ns - cleaner->progress_ns) / 8);
+		await_lull(cleaner, view, now_ns + 1);
 	}
 }

@@ -30,17 +30,21 @@ enum shape {
 /* Where recent requests of one direction ended, in sectors. */
 struct kinds_ends {
 	uint32_t sectors[KINDS_STREAMS];
+	uint8_t requests[KINDS_STREAMS]; /* that led up to each in a row */
 };
 
-/* Whether `request` begins where a recent one ended. It becomes one of those. */
-static inline bool
+/* How many recent requests led up to `request` in a row, up to 255. It becomes one of those. */
+static inline uint32_t
 kinds_follows(struct kinds_ends *ends, const struct cachessd_request *request)
 {
 	uint32_t first = (uint32_t)(request->offset / 512);
 	uint32_t end = (uint32_t)((request->offset + request->length) / 512);
-	bool follows = ends->sectors[auto_place(auto_spread(first), KINDS_STREAMS)] == first;
+	uint32_t from = auto_place(auto_spread(first), KINDS_STREAMS);
+	uint32_t to = auto_place(auto_spread(end), KINDS_STREAMS);
+	uint32_t follows = ends->sectors[from] == first ? ends->requests[from] : 0;
 
-	ends->sectors[auto_place(auto_spread(end), KINDS_STREAMS)] = end;
+	ends->sectors[to] = end;
+	ends->requests[to] = (uint8_t)MIN(follows + 1, UINT8_MAX);
 	return follows;
 }
 

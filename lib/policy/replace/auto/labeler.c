@@ -11,6 +11,9 @@
 /* Prefetches are sampled only after a read of more units than this. */
 #define LONG_PREFETCH_UNITS 32
 
+/* A request that so many led up to is taken as a part of a long one. */
+#define LONG_RUN 16
+
 #define MOST_USES 15
 
 void
@@ -19,17 +22,19 @@ labeler_request(struct labeler *labeler, const struct stock *stock,
 {
 	bool reading = request->op == CACHESSD_OP_READ;
 	struct labeler_side *side = reading ? &labeler->reads : &labeler->writes;
+	uint32_t follows = kinds_follows(&side->ends, request);
 
-	for (uint32_t i = 0; i < MIN(request->units, LONG_UNITS); i++) {
+	side->shape = kinds_shape(request, follows > 0);
+	side->run_past = side->in_run ? side->past : side->run_past;
+	side->in_run = follows >= LONG_RUN;
+	side->past = side->in_run ? side->run_past : (struct labeler_past){0};
+	side->units = side->in_run ? MAX(request->units, LONGEST_UNITS) : request->units;
+	for (uint32_t i = 0; side->units <= LONG_UNITS && i < side->units; i++) {
 		reuse_warm(&stock->clean.reuse, request->first_unit + i);
 		if (!reading) {
 			reuse_warm(&stock->kept.reuse, request->first_unit + i);
 		}
 	}
-	side->shape = kinds_shape(request, kinds_follows(&side->ends, request));
-	side->units = request->units;
-	side->level = 0;
-	side->was_read = false;
 }
 
 /* A sample is always of the same units, so that their next use is seen. */
@@ -61,8 +66,8 @@ labeler_use(struct labeler *labeler, struct stock *stock, uint32_t slot,
 	uint64_t start = (uint64_t)access->unit * view->unit_bytes;
 	bool begins_within = request->offset > start;
 	bool open = request->offset + request->length < start + view->unit_bytes;
-	bool sampled = request->units <= LONG_UNITS || begins_within || open ||
-		       in_long_sample(access->unit, request->units);
+	bool sampled = side->units <= LONG_UNITS || begins_within || open ||
+		       in_long_sample(access->unit, side->units);
 
 	clean->reuse.now++;
 	stock->kept.reuse.now += writing;
@@ -73,19 +78,19 @@ labeler_use(struct labeler *labeler, struct stock *stock, uint32_t slot,
 		    (own->reuse.now - record->stamp) / 2 < view->slots) {
 			interest_near_hit(interest);
 		}
-		side->level = count_use(side, record, begins_within);
-		reuse_enter(&own->reuse, record, kinds_of_use(side->level, side->shape, open));
+		side->past.level = count_use(side, record, begins_within);
+		reuse_enter(&own->reuse, record, kinds_of_use(side->past.level, side->shape, open));
 		if (writing) {
 			record = reuse_touch(&clean->reuse, access->unit, false);
-			side->was_read = record->uses > 0;
+			side->past.was_read = record->uses > 0;
 			reuse_enter(&clean->reuse, record,
-				    kinds_of_written(side->shape, side->was_read));
+				    kinds_of_written(side->shape, side->past.was_read));
 		}
-		cachessd_charge(view, labeler->step_ns);
+		cachessd_charge_after(view, labeler->step_ns);
 	}
-	shelf_label(own, slot, kinds_of_use(side->level, side->shape, open));
+	shelf_label(own, slot, kinds_of_use(side->past.level, side->shape, open));
 	if (writing) {
-		shelf_label(clean, slot, kinds_of_written(side->shape, side->was_read));
+		shelf_label(clean, slot, kinds_of_written(side->shape, side->past.was_read));
 	}
 }
 
@@ -100,7 +105,7 @@ labeler_prefetch(const struct labeler *labeler, struct stock *stock, uint32_t sl
 	if (units <= LONG_PREFETCH_UNITS || in_long_sample(unit, units)) {
 		reuse_enter(&clean->reuse, reuse_touch(&clean->reuse, unit, false),
 			    KIND_PREFETCHED);
-		cachessd_charge(stock->view, labeler->step_ns);
+		cachessd_charge_after(stock->view, labeler->step_ns);
 	}
 	shelf_label(clean, slot, KIND_PREFETCHED);
 }

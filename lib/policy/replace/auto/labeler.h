@@ -2,7 +2,8 @@
 
 /*
  * Gives a slot the kind of its latest use, and tells the shelves' tables of that use. The units of
- * a long request fare alike, so only a sample of them is looked up, and the rest take after those.
+ * a long request or run fare alike, so only a sample of them is looked up, and the rest take after
+ * those.
  */
 
 #ifndef POLICY_AUTO_LABELER_H
@@ -12,6 +13,11 @@
 #include "policy/replace/auto/kinds.h"
 #include "policy/replace/auto/stock.h"
 
+struct labeler_past {
+	uint32_t level;
+	bool was_read;
+};
+
 /* Reads and writes each have one, since either may come between the units of the other. */
 struct labeler_side {
 	struct kinds_ends ends;
@@ -19,8 +25,10 @@ struct labeler_side {
 	/* Of the request at hand, and the last of its units that was looked up. */
 	enum shape shape;
 	uint32_t units;
-	uint32_t level;
-	bool was_read;
+	bool in_run; /* a long one */
+	struct labeler_past past;
+
+	struct labeler_past run_past; /* the same for the last request that was in a long run */
 };
 
 struct labeler {

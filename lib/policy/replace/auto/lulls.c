@@ -6,7 +6,7 @@
 #define TRIALS_KEPT 64
 
 /* Once it has had those, it is tried after only one request in so many. */
-#define SETTLED_SAMPLE 4
+#define SETTLED_SAMPLE 16
 
 /* Writes are amid reads for this many program times after one. */
 #define AMID_PROGRAMS 4
@@ -76,15 +76,13 @@ lulls_note(struct lulls *lulls, uint64_t now_ns, bool reading)
 }
 
 uint64_t
-lulls_wait(const struct lulls *lulls, uint64_t now_ns, float bearable)
+lulls_wait(const struct lulls *lulls, enum lulls_scene scene, float bearable)
 {
-	const float *risk = &lulls->risk[(size_t)lulls->scene * LULLS_RUNGS];
-	uint64_t quiet_ns = now_ns - lulls->request_ns;
+	const float *risk = &lulls->risk[(size_t)scene * LULLS_RUNGS];
 	uint32_t rung = 0;
 
-	while (rung + 1 < LULLS_RUNGS &&
-	       (rung_ns(lulls, rung + 1) <= quiet_ns || risk[rung] > bearable)) {
+	while (rung + 1 < LULLS_RUNGS && risk[rung] > bearable) {
 		rung++;
 	}
-	return MAX(rung_ns(lulls, rung), quiet_ns) - quiet_ns;
+	return rung_ns(lulls, rung);
 }

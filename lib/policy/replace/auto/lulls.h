@@ -39,10 +39,10 @@ struct lulls {
 void lulls_note(struct lulls *lulls, uint64_t now_ns, bool reading);
 
 /*
- * How long from now until the risk is at most `bearable`, if no request comes meanwhile. The last
+ * How long after a request the risk is at most `bearable`, if no other comes meanwhile. The last
  * rung is taken whatever its risk.
  */
-uint64_t lulls_wait(const struct lulls *lulls, uint64_t now_ns, float bearable);
+uint64_t lulls_wait(const struct lulls *lulls, enum lulls_scene scene, float bearable);
 
 /* The risk of starting right after the last request. */
 static inline float

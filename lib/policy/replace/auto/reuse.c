@@ -5,8 +5,10 @@
 /* Ages are told apart from about a 128th of the buffer's slots up to 32 times as many. */
 #define FINEST_AGE_BITS 8
 
-/* One kind is reviewed after this many uses. */
-#define REVIEW_USES 64
+/* One kind is reviewed after this many uses; at first after fewer, since each then tells more. */
+#define REVIEW_USES 128
+#define EARLY_REVIEW_USES 16
+#define EARLY_REVIEWS 256
 
 /* Counts fade by an eighth whenever they cover this many ticks for each slot, or might overflow. */
 #define SPAN_BUFFERS 64ULL
@@ -15,7 +17,6 @@
 
 /* At each age, every kind has these made-up units. Their hits rank units as LRU would. */
 #define PRIOR_UNITS 16.0F
-#define PRIOR_HITS 0.5F
 
 static float
 age_width(uint32_t age)
@@ -37,9 +38,9 @@ follow_a_unit(const struct reuse *reuse, const struct reuse_kind *kind, float *h
 		/* Units that entered lately have not reached this age, and say nothing of it. */
 		float reached = left - left * (ticks + width / 2) / (float)(reuse->span + 1);
 		float units = MAX(reached, gone) + PRIOR_UNITS;
-		float leaving = alive * (gone + PRIOR_HITS) / units;
+		float leaving = alive * (gone + reuse->prior_hits) / units;
 
-		hits[age] = alive * (hit + PRIOR_HITS) / units;
+		hits[age] = alive * (hit + reuse->prior_hits) / units;
 		held[age] = (alive - leaving / 2) * width / (float)reuse->slots;
 		alive = MAX(alive - leaving, 1e-6F);
 		left -= gone;
@@ -88,7 +89,7 @@ review(struct reuse *reuse)
 {
 	struct reuse_kind *kind = &reuse->kinds[reuse->reviews++ % reuse->kind_count];
 
-	reuse->until_review = REVIEW_USES;
+	reuse->until_review = reuse->reviews < EARLY_REVIEWS ? EARLY_REVIEW_USES : REVIEW_USES;
 	reuse->span += reuse->now - reuse->reviewed_at;
 	reuse->reviewed_at = reuse->now;
 	if (reuse->span > MIN(MAX(reuse->slots, 256U) * SPAN_BUFFERS, LONGEST_SPAN)) {
@@ -104,7 +105,7 @@ review(struct reuse *reuse)
 }
 
 void
-reuse_init(struct reuse *reuse, struct arena *arena, uint32_t kinds)
+reuse_init(struct reuse *reuse, struct arena *arena, uint32_t kinds, float prior_hits)
 {
 	const struct cachessd_view *view = arena->view;
 
@@ -113,9 +114,10 @@ reuse_init(struct reuse *reuse, struct arena *arena, uint32_t kinds)
 					     1U << 24) *
 				2,
 		.kind_count = kinds,
+		.prior_hits = prior_hits,
 		.slots = view->slots,
 		.age_shift = MAX(auto_octave(view->slots), FINEST_AGE_BITS) - FINEST_AGE_BITS,
-		.until_review = REVIEW_USES,
+		.until_review = EARLY_REVIEW_USES,
 	};
 	ARENA_TABLE(arena, reuse->records, reuse->record_count);
 	ARENA_TABLE(arena, reuse->kinds, kinds);

@@ -36,6 +36,7 @@ struct reuse {
 	struct reuse_kind *kinds;
 	uint32_t record_count;
 	uint32_t kind_count;
+	float prior_hits;
 	uint32_t slots;
 	uint32_t age_shift;
 	uint32_t now; /* the caller's clock: a tick for each use, told of or not */
@@ -46,7 +47,8 @@ struct reuse {
 	uint32_t reviews;
 };
 
-void reuse_init(struct reuse *reuse, struct arena *arena, uint32_t kinds);
+/* `prior_hits` says how much it hopes of a kind that it knows nothing of. */
+void reuse_init(struct reuse *reuse, struct arena *arena, uint32_t kinds, float prior_hits);
 
 /* The two records of which one may be for the unit with this auto_hash(). */
 static inline struct reuse_record *

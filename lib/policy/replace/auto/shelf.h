@@ -21,14 +21,17 @@ struct shelf {
 	uint32_t filled; /* a bit for each list that has slots */
 	uint32_t count;
 
-	/* The last search's result, which is good for a few more slots. */
-	const uint32_t *best_end;
+	/* What each list's cheaper end was last seen to be worth. Only the best is looked at
+	 * afresh. */
+	float worths[SHELF_KINDS];
+	bool newest_first[SHELF_KINDS];
+	uint32_t best;
 	float runner_up;
 	uint32_t picks_left;
 };
 
 void shelf_init(struct shelf *shelf, struct arena *arena, struct cachessd_link *links,
-		uint32_t kinds);
+		uint32_t kinds, float prior_hits);
 
 /* The slot of least worth, or CACHESSD_NONE. It stays on the shelf. */
 uint32_t shelf_least(struct shelf *shelf);
