@@ -7,13 +7,12 @@
 
 #include "controller.h"
 
-/* These three are the bdev's, on the thread that submits. */
-void io_submit_request(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io);
+/* These two are the bdev's, on the thread that submits. */
 int io_channel_create(void *io_device, void *ctx);
 void io_channel_destroy(void *io_device, void *ctx);
 
-/* A drive with FDP has this for the first, so that no other looks for a write's handle. */
-void io_submit_placed_request(struct spdk_io_channel *ch, struct spdk_bdev_io *bdev_io);
+/* The `done` of an I/O's job for its channel's store. */
+void io_stored(struct store_io *store_io, int status);
 
 /* The poller of a controller's owner. */
 int io_owner_poll(void *controller);

@@ -3,6 +3,7 @@
 #include "namespace.h"
 
 #include "io.h"
+#include "submit.h"
 #include "nvme/zones.h"
 
 #include "cachessd/fdp.h"
@@ -128,7 +129,7 @@ namespace_write_config_json(struct spdk_bdev *bdev, struct spdk_json_write_ctx *
 
 static const struct spdk_bdev_fn_table g_fn_table = {
 	.destruct = namespace_destruct,
-	.submit_request = io_submit_request,
+	.submit_request = submit_request,
 	.io_type_supported = namespace_io_type_supported,
 	.get_io_channel = namespace_get_io_channel,
 	.write_config_json = namespace_write_config_json,
@@ -218,7 +219,7 @@ namespace_describe(struct namespace_bdev *ns, const struct spdk_uuid *uuid)
 	if (cachessd_device_fdp(ns->controller->model) != NULL) {
 		bdev->ctratt.bits.fdps = 1;
 		ns->ops = *bdev->fn_table;
-		ns->ops.submit_request = io_submit_placed_request;
+		ns->ops.submit_request = submit_placed_request;
 		bdev->fn_table = &ns->ops;
 	}
 	nvme_zones_describe(ns);

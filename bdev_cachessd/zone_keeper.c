@@ -30,6 +30,7 @@ struct zone_lane {
 struct zone_keeper {
 	struct cachessd_device *model;
 	struct cachessd_zone_shape shape;
+	uint32_t zone_shift; /* of an offset, for its zone */
 	void (*deliver)(struct host_io *io);
 	struct store_channel store;
 	uint64_t *marks;     /* little-endian */
@@ -38,6 +39,7 @@ struct zone_keeper {
 	struct jobs arrivals;
 	uint32_t busy;	  /* jobs that are in a lane, or are being synced */
 	uint32_t rewound; /* zones since the last power cut */
+	bool helped;	  /* since the last poll */
 	struct store_io rewinding;
 	struct zone_lane lanes[]; /* one for each zone, and the last for all */
 };
@@ -60,7 +62,7 @@ lane_of(const struct zone_keeper *keeper, const struct cachessd_request *request
 {
 	return request->op == CACHESSD_OP_TRIM || request->op >= CACHESSD_OP_ZONE_OPEN_ALL
 		       ? keeper->shape.count
-		       : (uint32_t)(request->offset / keeper->shape.zone_bytes);
+		       : (uint32_t)(request->offset >> keeper->zone_shift);
 }
 
 static void
@@ -103,7 +105,7 @@ end(struct zone_keeper *keeper, struct host_io *io, uint32_t zone)
 
 	if (request->op == CACHESSD_OP_WRITE || request->op == CACHESSD_OP_WRITE_ZEROES) {
 		set_mark(keeper, zone,
-			 request->offset % keeper->shape.zone_bytes + request->length);
+			 request->offset + request->length - zone * keeper->shape.zone_bytes);
 	}
 	if (!request->fua || io->kept.status != 0) {
 		let_go(keeper, io);
@@ -255,8 +257,8 @@ rewind_zones(struct zone_keeper *keeper)
 	}
 }
 
-bool
-zone_keeper_poll(struct zone_keeper *keeper)
+static bool
+work(struct zone_keeper *keeper, struct store_meanwhile meanwhile)
 {
 	if (zone_keeper_is_idle(keeper)) {
 		return false;
@@ -267,9 +269,28 @@ zone_keeper_poll(struct zone_keeper *keeper)
 		rewind_zones(keeper);
 	}
 	if (keeper->busy > 0) {
+		keeper->store.meanwhile = meanwhile;
 		keeper->store.store->ops->poll(&keeper->store);
 	}
 	return true;
+}
+
+bool
+zone_keeper_poll(struct zone_keeper *keeper)
+{
+	if (keeper->helped) {
+		keeper->helped = false;
+		return !zone_keeper_is_idle(keeper);
+	}
+	return work(keeper, (struct store_meanwhile){0});
+}
+
+bool
+zone_keeper_help(struct zone_keeper *keeper, struct store_meanwhile meanwhile)
+{
+	/* A way to the store that has a context, such as a bdev's channel, is for one thread. */
+	keeper->helped = keeper->store.context == NULL;
+	return keeper->helped && work(keeper, meanwhile);
 }
 
 bool
@@ -307,6 +328,7 @@ zone_keeper_create(struct cachessd_device *model, struct store *store,
 	}
 	keeper->model = model;
 	keeper->shape = *shape;
+	keeper->zone_shift = spdk_u64log2(shape->zone_bytes);
 	keeper->deliver = deliver;
 	keeper->marks = file != NULL ? file->zone_marks : keeper->own_marks;
 	keeper->rewound = shape->count;

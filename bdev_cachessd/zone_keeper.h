@@ -26,6 +26,9 @@ void zone_keeper_destroy(struct zone_keeper *keeper);
 bool zone_keeper_poll(struct zone_keeper *keeper);
 bool zone_keeper_is_idle(const struct zone_keeper *keeper);
 
+/* Do the work of the owner's next poll from another thread of its core, if the store allows it. */
+bool zone_keeper_help(struct zone_keeper *keeper, struct store_meanwhile meanwhile);
+
 /* The model's power has been cut, and it gets no request until the keeper is idle. */
 void zone_keeper_cut(struct zone_keeper *keeper);
 

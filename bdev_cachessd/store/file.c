@@ -24,7 +24,8 @@
 #include <sys/vfs.h>
 
 #define RING_ENTRIES WORKERS_PORT_JOBS
-#define STEP_BYTES (8ULL << 20) /* of data; the filesystem locks the file while it punches */
+#define BYTES_PER_POLL (64 * 1024ULL) /* so that completions and new commands never wait long */
+#define STEP_BYTES (8ULL << 20)	      /* of data; the filesystem locks the file while it punches */
 
 struct file_store {
 	struct store store;
@@ -221,7 +222,7 @@ file_poll(struct store_channel *channel)
 
 	/* One entry is kept for the sync. */
 	while (!STAILQ_EMPTY(&channel->queue) && file->in_flight < RING_ENTRIES - 1 &&
-	       copied < STORE_BYTES_PER_POLL) {
+	       copied < BYTES_PER_POLL) {
 		io = store_take(channel);
 		if (io->op == CACHESSD_OP_FLUSH) {
 			STAILQ_INSERT_TAIL(&file->waiting, io, link);

@@ -27,12 +27,20 @@ struct store_io {
 
 STAILQ_HEAD(store_queue, store_io);
 
+/* Work for the CPU while a copy waits for memory, a short step a call. It must not use the store.
+ */
+struct store_meanwhile {
+	void (*run)(void *arg); /* or NULL */
+	void *arg;
+};
+
 /* One thread's way to a store. */
 struct store_channel {
 	struct store *store;
 	struct store_queue queue; /* not started yet */
 	void *context;
-	struct store_queue long_trims; /* they take turns, and `step` is part of the first */
+	struct store_meanwhile meanwhile; /* its user may change it between polls */
+	struct store_queue long_trims;	  /* they take turns, and `step` is part of the first */
 	struct store_io step;
 };
 
@@ -92,9 +100,6 @@ store_submit(struct store_channel *channel, struct store_io *io)
 void store_submit_trim(struct store_channel *channel, struct store_io *io);
 
 /* The rest is for the stores. */
-
-/* How much one copies at a time, so that completions and new commands never wait long. */
-#define STORE_BYTES_PER_POLL (64 * 1024ULL)
 
 void store_finish_sync(struct store_channel *channel, struct store_io *io, int status);
 

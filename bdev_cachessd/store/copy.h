@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Copies that go past the CPU's caches, as a real drive's DMA does. Through them, the data of one
+ * deep queue would push out the model's tables and SPDK's requests, and each line that is
+ * overwritten would be read first.
+ */
+
+#ifndef BDEV_CACHESSD_COPY_H
+#define BDEV_CACHESSD_COPY_H
+
+#include "spdk/stdinc.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#define COPY_MAX_BYTES 4096U
+#define COPY_LINE_BYTES 64U
+
+struct copy {
+	char *to;
+	const char *from;
+	size_t length;
+};
+
+/* It waits for memory, so it fetches the source of the `next` meanwhile. Wider vectors gain
+ * nothing. */
+static inline void
+copy_run(struct copy copy, const char *next)
+{
+#ifdef __SSE2__
+	if (((uintptr_t)copy.to | copy.length) % COPY_LINE_BYTES == 0) {
+		for (size_t line = 0; line < copy.length; line += COPY_LINE_BYTES) {
+			__builtin_prefetch(next + line, 0, 0);
+			for (size_t at = line; at < line + COPY_LINE_BYTES; at += sizeof(__m128i)) {
+				_mm_stream_si128(
+					(__m128i *)(copy.to + at),
+					_mm_loadu_si128((const __m128i *)(copy.from + at)));
+			}
+		}
+		return;
+	}
+#endif
+	memcpy(copy.to, copy.from, copy.length);
+}
+
+/* Wait until the copies have reached memory, as an unlock or a completion must. */
+static inline void
+copy_fence(void)
+{
+#ifdef __SSE2__
+	_mm_sfence();
+#endif
+}
+
+#endif
