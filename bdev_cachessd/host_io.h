@@ -48,7 +48,7 @@ struct kept_job {
 /* It lives in the bdev_io's driver_ctx. */
 struct host_io {
 	struct namespace_channel *channel;
-	struct host_io *next; /* among a channel's arrivals, or in an inbox */
+	struct host_io *next; /* in a chain, or in an inbox */
 	uint8_t parts;	      /* of the model and the store, how many are not done */
 	bool modelled;
 	int store_status;
@@ -69,6 +69,37 @@ struct host_io {
 	struct spdk_bdev_io *abort;			 /* what has aborted it, or NULL */
 	struct kept_job kept;
 };
+
+struct io_chain {
+	struct host_io *oldest;
+	struct host_io **tail;
+};
+
+static inline void
+io_chain_init(struct io_chain *chain)
+{
+	*chain = (struct io_chain){NULL, &chain->oldest};
+}
+
+static inline void
+io_chain_append(struct io_chain *chain, struct host_io *io)
+{
+	io->next = NULL;
+	*chain->tail = io;
+	chain->tail = &io->next;
+}
+
+/* The oldest, or NULL. */
+static inline struct host_io *
+io_chain_take(struct io_chain *chain)
+{
+	struct host_io *io = chain->oldest;
+
+	if (io != NULL && (chain->oldest = io->next) == NULL) {
+		chain->tail = &chain->oldest;
+	}
+	return io;
+}
 
 static inline bool
 op_zeroes(enum cachessd_op op)

@@ -70,12 +70,26 @@ complete(struct namespace_channel *channel, struct host_io *io, uint64_t now_ns)
 	}
 }
 
-static void
+static inline void
 part_done(struct host_io *io)
 {
 	if (--io->parts == 0) {
-		complete(io->channel, io, controller_now_ns(io->channel->controller));
+		io_chain_append(&io->channel->done, io);
 	}
+}
+
+static bool
+complete_all(struct namespace_channel *channel)
+{
+	uint32_t count = 0;
+	uint64_t now_ns = 0;
+
+	for (struct host_io *io; (io = io_chain_take(&channel->done)) != NULL; count++) {
+		now_ns =
+			count % CLOCK_STRIDE == 0 ? controller_now_ns(channel->controller) : now_ns;
+		complete(channel, io, now_ns);
+	}
+	return count > 0;
 }
 
 void
@@ -98,8 +112,8 @@ static void
 deliver_all(struct host_io *io)
 {
 	while (io != NULL) {
-		struct host_io *oldest = io, *newest = NULL, *others = NULL, **tail = &others,
-			       *next;
+		struct host_io *oldest = io, *newest = NULL, *next;
+		struct io_chain others = {NULL, &others.oldest};
 
 		for (; io != NULL; io = next) {
 			next = io->next;
@@ -107,13 +121,11 @@ deliver_all(struct host_io *io)
 				io->next = newest;
 				newest = io;
 			} else {
-				*tail = io;
-				tail = &io->next;
+				io_chain_append(&others, io);
 			}
 		}
-		*tail = NULL;
 		inbox_add(&oldest->channel->finished, newest, oldest);
-		io = others;
+		io = others.oldest;
 	}
 }
 
@@ -179,34 +191,30 @@ model_submit_sent(struct controller *controller)
 static inline bool
 model_poll(struct controller *controller, struct namespace_channel *self)
 {
-	struct host_io *io, *leaving = NULL, **leaving_tail = &leaving;
+	struct io_chain leaving = {NULL, &leaving.oldest};
 	struct cachessd_request *request;
 	bool busy = model_submit_sent(controller);
-	uint64_t now_ns = 0;
 
-	if (self != NULL || cachessd_device_next_event(controller->model) != CACHESSD_NEVER) {
-		now_ns = controller_now_ns(controller);
+	if (cachessd_device_next_event(controller->model) != CACHESSD_NEVER) {
+		uint64_t now_ns = controller_now_ns(controller);
+
 		if (cachessd_device_next_event(controller->model) <= now_ns) {
 			cachessd_device_advance(controller->model, now_ns);
 			busy = true;
 		}
 	}
-	for (unsigned count = 1; (request = cachessd_device_reap(controller->model)) != NULL;
-	     busy = true) {
-		io = SPDK_CONTAINEROF(request, struct host_io, request);
+	for (; (request = cachessd_device_reap(controller->model)) != NULL; busy = true) {
+		struct host_io *io = SPDK_CONTAINEROF(request, struct host_io, request);
+
 		if (spdk_unlikely(controller->has_overlays)) {
 			overlay_finish(io->channel->ns->overlay, io);
 		} else if (self == NULL || io->channel != self) {
-			*leaving_tail = io;
-			leaving_tail = &io->next;
-		} else if (--io->parts == 0) {
-			now_ns = count++ % CLOCK_STRIDE == 0 ? controller_now_ns(controller)
-							     : now_ns;
-			complete(self, io, now_ns);
+			io_chain_append(&leaving, io);
+		} else {
+			part_done(io);
 		}
 	}
-	*leaving_tail = NULL;
-	deliver_all(leaving);
+	deliver_all(leaving.oldest);
 	return busy;
 }
 
@@ -252,8 +260,8 @@ io_owner_poll(void *arg)
 static void
 send_arrivals(struct namespace_channel *channel)
 {
-	while (channel->arrivals != NULL) {
-		struct host_io *io = channel->arrivals;
+	while (channel->arrivals.oldest != NULL) {
+		struct host_io *io = channel->arrivals.oldest;
 		void *batch[SEND_BATCH];
 		size_t count = 0;
 
@@ -263,9 +271,9 @@ send_arrivals(struct namespace_channel *channel)
 		if (spdk_ring_enqueue(channel->controller->submitted, batch, count, NULL) == 0) {
 			return;
 		}
-		channel->arrivals = io;
+		channel->arrivals.oldest = io;
 	}
-	channel->arrivals_tail = &channel->arrivals;
+	io_chain_init(&channel->arrivals);
 }
 
 /* On the owner's core, as is the next. The model gets the oldest arrival, if there is one. */
@@ -273,13 +281,9 @@ static void
 submit_arrival(void *arg)
 {
 	struct namespace_channel *channel = arg;
-	struct host_io *io = channel->arrivals;
+	struct host_io *io = io_chain_take(&channel->arrivals);
 
 	if (io != NULL) {
-		channel->arrivals = io->next;
-		if (io->next == NULL) {
-			channel->arrivals_tail = &channel->arrivals;
-		}
 		model_submit(channel->controller, io);
 	}
 }
@@ -302,7 +306,8 @@ poll_store_and_model(struct namespace_channel *channel)
 	if (controller->keeper != NULL) {
 		busy |= zone_keeper_help(controller->keeper, meanwhile);
 	}
-	while (channel->arrivals != NULL) {
+	busy |= complete_all(channel);
+	while (channel->arrivals.oldest != NULL) {
 		submit_arrival(channel);
 	}
 	controller->polled = true;
@@ -313,7 +318,7 @@ static int
 channel_poll(void *arg)
 {
 	struct namespace_channel *channel = arg;
-	bool busy = channel->arrivals != NULL;
+	bool busy = channel->arrivals.oldest != NULL;
 
 	if (channel->outstanding == 0) {
 		return SPDK_POLLER_IDLE;
@@ -332,6 +337,7 @@ channel_poll(void *arg)
 		part_done(io);
 		busy = true;
 	}
+	busy |= complete_all(channel);
 	t_made_progress |= busy;
 	return busy ? SPDK_POLLER_BUSY : SPDK_POLLER_IDLE;
 }
@@ -348,7 +354,7 @@ bool
 io_hand_over(struct namespace_channel *channel)
 {
 	channel_poll(channel);
-	return channel->arrivals == NULL;
+	return channel->arrivals.oldest == NULL;
 }
 
 void
@@ -367,7 +373,8 @@ io_channel_create(void *io_device, void *ctx)
 	channel->ns = ns;
 	channel->controller = ns->controller;
 	channel->keeps_data = store_keeps_data(ns->store);
-	channel->arrivals_tail = &channel->arrivals;
+	io_chain_init(&channel->arrivals);
+	io_chain_init(&channel->done);
 	rc = store_channel_open(&channel->store, ns->store);
 	if (rc != 0) {
 		return rc;

@@ -52,8 +52,8 @@ struct namespace_channel {
 	atomic_uint held;	  /* of those, by a fault; the owner counts them */
 	bool on_owner_core;	  /* as of its last poll */
 	bool keeps_data;	  /* its store does */
-	struct host_io *arrivals; /* since the last poll, oldest first */
-	struct host_io **arrivals_tail;
+	struct io_chain arrivals; /* that the model has yet to get */
+	struct io_chain done;	  /* in both parts, and about to complete */
 	struct store_channel store;
 	struct inbox finished;
 	struct cachessd_histogram lateness;

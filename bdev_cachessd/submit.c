@@ -79,7 +79,6 @@ start_request(struct namespace_channel *channel, struct spdk_bdev_io *bdev_io, e
 	}
 	request->labels = NULL;
 
-	io->next = NULL;
 	io->store_status = 0;
 	io->modelled = atomic_load_explicit(&channel->ns->examined, memory_order_relaxed);
 	io->parts = 1;
@@ -120,8 +119,7 @@ start_request(struct namespace_channel *channel, struct spdk_bdev_io *bdev_io, e
 	if (channel->on_owner_core) {
 		cachessd_device_expect(controller->model, store_offset);
 	}
-	*channel->arrivals_tail = io;
-	channel->arrivals_tail = &io->next;
+	io_chain_append(&channel->arrivals, io);
 }
 
 static inline void
