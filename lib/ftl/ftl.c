@@ -101,6 +101,14 @@ ftl_destroy(struct ftl *ftl)
 	}
 }
 
+void
+ftl_use_gc_policy(struct ftl *ftl, struct ftl_gc_policy policy)
+{
+	if (ftl->ops->use_gc_policy != NULL) {
+		ftl->ops->use_gc_policy(ftl, policy);
+	}
+}
+
 bool
 ftl_die_idle(const struct ftl *ftl, uint32_t die)
 {

@@ -226,7 +226,7 @@ struct ftl_ops {
 	struct ftl *(*create)(const struct ftl *base);
 	void (*destroy)(struct ftl *ftl);
 
-	/* Needed before preconditioning and before GC starts. It may change between events. */
+	/* Optional. It comes before preconditioning and GC, and may change between events. */
 	void (*use_gc_policy)(struct ftl *ftl, struct ftl_gc_policy policy);
 
 	void (*precondition)(struct ftl *ftl, uint64_t seed);
@@ -234,13 +234,12 @@ struct ftl_ops {
 	/* Returns what is wrong with the saved state, or NULL. */
 	const char *(*load)(struct ftl *ftl, struct stream *stream);
 
-	void (*start_gc)(struct ftl *ftl);
+	void (*start_gc)(struct ftl *ftl); /* optional */
 
 	/* Optional. The power has gone and come back. What is in flight goes on. */
 	void (*power_cut)(struct ftl *ftl);
 
-	/* Begin no further work for room, and finish what has begun. No write may be in flight or
-	 * follow. */
+	/* Optional. Begin no more work for room, and end what has begun. No write is left. */
 	void (*stop_gc)(struct ftl *ftl);
 
 	/* No flash operation may be in flight. It changes nothing. */
@@ -294,6 +293,8 @@ int ftl_plan_precondition(struct ftl_config *config, const struct nand_config *n
 struct ftl *ftl_create(const struct ftl_config *config, struct nand *nand, bool check,
 		       struct cachessd_error *failure);
 void ftl_destroy(struct ftl *ftl);
+
+void ftl_use_gc_policy(struct ftl *ftl, struct ftl_gc_policy policy);
 
 /* How busy the flash is, which is the same under every FTL. */
 

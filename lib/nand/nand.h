@@ -201,6 +201,12 @@ nand_plane_count(const struct nand_config *config)
 	return nand_die_count(config) * config->planes;
 }
 
+static inline uint64_t
+nand_page_count(const struct nand_config *config)
+{
+	return (uint64_t)nand_plane_count(config) * config->blocks * config->pages;
+}
+
 /* How many pages a die gathers for one program. */
 static inline uint32_t
 nand_shot_pages(const struct nand_config *config)

@@ -40,9 +40,8 @@ restore_op(struct cachessd_request *request)
 	}
 }
 
-/* Undo the translation at submit. */
-static inline void
-restore_request(const struct cachessd_device *device, struct cachessd_request *request)
+inline void
+controller_restore_request(const struct cachessd_device *device, struct cachessd_request *request)
 {
 	restore_op(request);
 	if (device->namespaces.divided) {
@@ -68,7 +67,7 @@ let_out_amended(struct cachessd_device *device, struct command *command)
 	if (device->faults.active) {
 		faults_finish(device, command);
 	}
-	restore_request(device, request_of(command));
+	controller_restore_request(device, request_of(command));
 	streams_finish(&device->streams, command);
 	if (device->namespaces.divided) {
 		namespace_count(device, request_of(command));
@@ -292,6 +291,21 @@ admit(struct cachessd_device *device, struct command *command)
 	let_in(device, command, delay_ns, command->units_to_come > 0 ? receive_piece : start);
 }
 
+/* The same for a zoned drive that has no other stage. */
+static NOINLINE void
+admit_to_zones(struct cachessd_device *device, struct command *command)
+{
+	uint64_t delay_ns = firmware_time(device, command);
+
+	zones_judge(device, command);
+	if (unlikely(request_of(command)->status != 0)) {
+		turn_away(device, command, 0, delay_ns);
+	} else {
+		let_in(device, command,
+		       delay_ns + zones_book(device, request_of(command), delay_ns), start);
+	}
+}
+
 void
 controller_take_settings(struct cachessd_device *device)
 {
@@ -414,6 +428,8 @@ enter(struct cachessd_device *device, struct command *command, uint64_t offset, 
 	}
 	if (likely(!judged && device->inside < device->plain_depth)) {
 		let_in(device, command, firmware_time(device, command), start);
+	} else if (device->inside < device->plain_depth) {
+		admit_to_zones(device, command);
 	} else if (has_place(device)) {
 		admit(device, command);
 	} else {
@@ -435,7 +451,7 @@ controller_abort(struct cachessd_device *device, struct command *command)
 	command_cancel(command, &device->finished);
 	request->drive_status = CACHESSD_STATUS_ABORTED;
 	request->complete_ns = device->events.now_ns;
-	restore_request(device, request);
+	controller_restore_request(device, request);
 }
 
 /*
@@ -498,9 +514,8 @@ cancel_if_command(struct event *event, void *timed)
 	}
 }
 
-/* Cancel the commands that wait for firmware or the link, which only their events lead to. */
-static void
-cancel_timed(struct event_queue *events, struct command_queue *cancelled)
+void
+controller_cancel_timed(struct event_queue *events, struct command_queue *cancelled)
 {
 	struct command_queue timed = STAILQ_HEAD_INITIALIZER(timed);
 	struct command *command;
@@ -516,45 +531,6 @@ cancel_timed(struct event_queue *events, struct command_queue *cancelled)
 		event_cancel(events, &command->event);
 	}
 	STAILQ_CONCAT(cancelled, &timed);
-}
-
-void
-controller_power_cut(struct cachessd_device *device, const struct stakes *stakes)
-{
-	struct command_queue cancelled = STAILQ_HEAD_INITIALIZER(cancelled);
-	struct command_queue held = STAILQ_HEAD_INITIALIZER(held);
-	struct command *command;
-
-	buffer_power_cut(&device->buffer, &cancelled);
-	if (device->ftl->ops->power_cut != NULL) {
-		device->ftl->ops->power_cut(device->ftl);
-	}
-	buffer_keep_stakes(&device->buffer, stakes);
-	if (!STAILQ_EMPTY(&device->blocked)) {
-		event_cancel(&device->events, &device->unblock);
-	}
-	command_cancel_all(&device->blocked, &cancelled);
-	cancel_timed(&device->events, &cancelled);
-	arbiter_cancel_all(device, &cancelled);
-	held_take(device, NULL, NULL, &held);
-	command_cancel_all(&held, &cancelled);
-	streams_power_cut(&device->streams, device->events.now_ns);
-	STAILQ_FOREACH (command, &cancelled, link) {
-		request_of(command)->complete_ns = device->events.now_ns;
-		restore_request(device, request_of(command));
-	}
-	STAILQ_CONCAT(&device->finished, &cancelled);
-	zones_power_on(device);
-	if (device->explainer != NULL) {
-		explainer_power_cut(device->explainer);
-	}
-
-	if (device->inside > 0) {
-		device->past.busy_ns += device->events.now_ns - device->busy_since_ns;
-	}
-	device->inside = 0;
-	device->turns = (struct turns){0};
-	memset(device->link_free_ns, 0, sizeof(device->link_free_ns));
 }
 
 struct cachessd_request *

@@ -79,10 +79,9 @@ take_config(struct cachessd_device *device, struct cachessd_config *config,
 	controller_take_settings(device);
 	buffer_install(&device->buffer, policies);
 	if (policies[CACHESSD_POLICY_GC] != NULL) {
-		device->ftl->ops->use_gc_policy(device->ftl,
-						policy_for_ftl(policies[CACHESSD_POLICY_GC]));
+		ftl_use_gc_policy(device->ftl, policy_for_ftl(policies[CACHESSD_POLICY_GC]));
 	}
-	if (old == NULL) {
+	if (old == NULL && device->ftl->ops->start_gc != NULL) {
 		device->ftl->ops->start_gc(device->ftl);
 	}
 	controller_settle(device);
@@ -170,7 +169,7 @@ fill_tables(struct cachessd_device *device, const struct cachessd_config *config
 	int rc = make_policy(device, config, CACHESSD_POLICY_GC, &gc, error);
 
 	if (rc == 0) {
-		device->ftl->ops->use_gc_policy(device->ftl, policy_for_ftl(gc));
+		ftl_use_gc_policy(device->ftl, policy_for_ftl(gc));
 		device->ftl->progress =
 			(struct ftl_progress){config->report_start, config->report_arg};
 		rc = fill(device, arg, error);

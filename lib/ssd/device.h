@@ -35,7 +35,8 @@ struct cachessd_device {
 
 	struct explainer *explainer; /* or NULL */
 
-	/* The queue depth; or 0 if a command needs more than firmware time. One test for both. */
+	/* The queue depth; or 0 if a command needs more than firmware and zones. One test for both.
+	 */
 	uint32_t plain_depth;
 
 	uint32_t inside;
@@ -117,8 +118,12 @@ void controller_settle(struct cachessd_device *device);
 void controller_resume(struct cachessd_device *device, struct command *command);
 void controller_abort(struct cachessd_device *device, struct command *command);
 
-/* Finish every request, inside or waiting, with -ECANCELED, and cut the buffer's power. */
-void controller_power_cut(struct cachessd_device *device, const struct stakes *stakes);
+/* Undo what submitting a request has made of its op and its offset. */
+void controller_restore_request(const struct cachessd_device *device,
+				struct cachessd_request *request);
+
+/* Cancel the commands that wait for firmware or the link, which only their events lead to. */
+void controller_cancel_timed(struct event_queue *events, struct command_queue *cancelled);
 
 /* cut.c */
 

@@ -41,10 +41,50 @@ cachessd_device_lifetime(const struct cachessd_device *device, struct cachessd_l
 	lifetime_get(device, &wear, lifetime);
 }
 
+/* Finish every request, inside or waiting, with -ECANCELED, and cut the buffer's power. */
+static void
+cut_power(struct cachessd_device *device, const struct stakes *stakes)
+{
+	struct command_queue cancelled = STAILQ_HEAD_INITIALIZER(cancelled);
+	struct command_queue held = STAILQ_HEAD_INITIALIZER(held);
+	struct command *command;
+
+	buffer_power_cut(&device->buffer, &cancelled);
+	if (device->ftl->ops->power_cut != NULL) {
+		device->ftl->ops->power_cut(device->ftl);
+	}
+	buffer_keep_stakes(&device->buffer, stakes);
+	if (!STAILQ_EMPTY(&device->blocked)) {
+		event_cancel(&device->events, &device->unblock);
+	}
+	command_cancel_all(&device->blocked, &cancelled);
+	controller_cancel_timed(&device->events, &cancelled);
+	arbiter_cancel_all(device, &cancelled);
+	held_take(device, NULL, NULL, &held);
+	command_cancel_all(&held, &cancelled);
+	streams_power_cut(&device->streams, device->events.now_ns);
+	STAILQ_FOREACH (command, &cancelled, link) {
+		request_of(command)->complete_ns = device->events.now_ns;
+		controller_restore_request(device, request_of(command));
+	}
+	STAILQ_CONCAT(&device->finished, &cancelled);
+	zones_power_on(device);
+	if (device->explainer != NULL) {
+		explainer_power_cut(device->explainer);
+	}
+
+	if (device->inside > 0) {
+		device->past.busy_ns += device->events.now_ns - device->busy_since_ns;
+	}
+	device->inside = 0;
+	device->turns = (struct turns){0};
+	memset(device->link_free_ns, 0, sizeof(device->link_free_ns));
+}
+
 void
 device_power_cycle(struct cachessd_device *device, const struct stakes *stakes)
 {
-	controller_power_cut(device, stakes);
+	cut_power(device, stakes);
 	device->past.power_cycles++;
 	controller_settle(device);
 }
@@ -92,7 +132,9 @@ device_shut_down(struct cachessd_device *device)
 {
 	buffer_shut_down(&device->buffer);
 	cachessd_device_drain(device, device->events.now_ns);
-	device->ftl->ops->stop_gc(device->ftl);
+	if (device->ftl->ops->stop_gc != NULL) {
+		device->ftl->ops->stop_gc(device->ftl);
+	}
 	controller_settle(device);
 	while (device->events.next_ns != EVENT_NEVER) {
 		cachessd_device_advance(device, device->events.next_ns);

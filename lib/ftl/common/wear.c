@@ -4,6 +4,8 @@
 
 #include "ftl/common/wear.h"
 
+#include "ftl/common/wear_sum.h"
+
 /* Blocks that are looked at after each collection. */
 #define WEAR_LOOKS 4
 
@@ -32,31 +34,24 @@ wear_find_lagging(struct ftl_plane *plane)
 struct ftl_wear
 wear_summary(const struct ftl_tables *tables)
 {
-	uint32_t blocks = tables->plane_count * tables->blocks_per_plane;
-	struct ftl_wear wear = {.min = UINT32_MAX, .blocks = blocks};
-	uint64_t sum = 0;
+	struct wear_sum sum = wear_sum_begin(tables->nand->config);
+	uint32_t erased = 0;
 
 	for (uint32_t i = 0; i < tables->plane_count; i++) {
 		const struct ftl_plane *plane = &tables->planes[i];
 		uint32_t first = plane->view.first_block;
-		/* No block from here on has been erased. */
-		uint32_t end = plane->most_erases == 0 ? first : plane->fresh;
+		/* No block from here on has been erased or retired. */
+		uint32_t end =
+			plane->most_erases == 0 && plane->retired == 0 ? first : plane->fresh;
 
 		for (uint32_t block = first; block < end; block++) {
-			uint32_t erases = tables->blocks[block].erases;
-
-			if (tables->blocks[block].state == FTL_BLOCK_RETIRED) {
-				continue;
+			if (tables->blocks[block].state != FTL_BLOCK_RETIRED) {
+				wear_sum_add(&sum, tables->blocks[block].erases, 1);
 			}
-			wear.min = MIN(wear.min, erases);
-			wear.worn_out += erases >= tables->nand->config->endurance;
-			sum += erases;
 		}
-		wear.min = end < first + tables->blocks_per_plane ? 0 : wear.min;
-		wear.max = MAX(wear.max, plane->most_erases);
-		wear.erased += tables_free_blocks(plane);
-		blocks -= plane->retired;
+		wear_sum_add(&sum, 0, first + tables->blocks_per_plane - end);
+		erased += tables_free_blocks(plane);
+		sum.max = MAX(sum.max, plane->most_erases); /* a retired block's too */
 	}
-	wear.mean = ratio(sum, blocks);
-	return wear;
+	return wear_sum_end(&sum, tables->plane_count * tables->blocks_per_plane, erased);
 }

@@ -5,8 +5,9 @@
 #include "ftl/hybrid/hybrid.h"
 
 #include "cachessd/results.h"
+#include "ftl/common/plan.h"
+#include "ftl/common/wear_sum.h"
 #include "ftl/hybrid/rules.h"
-#include "ftl/page/page.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -125,7 +126,7 @@ hybrid_plan_precondition(struct ftl_config *config, const struct nand_config *na
 			"ftl.log_blocks: a plane has %u spare blocks, and merges need one; use %u or fewer, or raise ftl.spare",
 			spare, spare - 1);
 	}
-	return page_plan_precondition(config, nand, error);
+	return plan_start(config, nand, error);
 }
 
 static void
@@ -150,17 +151,6 @@ hybrid_create(const struct ftl *base)
 		return NULL;
 	}
 	return &self->ftl;
-}
-
-static void
-hybrid_use_gc_policy(struct ftl *ftl, struct ftl_gc_policy policy)
-{
-}
-
-/* Only a write leads to a merge. */
-static void
-hybrid_start_gc(struct ftl *ftl)
-{
 }
 
 static void
@@ -206,26 +196,18 @@ static struct ftl_wear
 hybrid_wear(const struct ftl *ftl)
 {
 	const struct hybrid *self = hybrid_of(ftl);
-	struct ftl_wear wear = {.min = UINT32_MAX, .blocks = self->block_count};
-	uint64_t sum = 0, in_use = 0;
+	struct wear_sum sum = wear_sum_begin(ftl->nand->config);
+	uint32_t erased = 0;
 
 	for (uint32_t block = 0; block < self->block_count; block++) {
-		uint32_t erases = self->blocks[block].erases;
-
-		if (self->blocks[block].retired) {
-			continue;
+		if (!self->blocks[block].retired) {
+			wear_sum_add(&sum, self->blocks[block].erases, 1);
 		}
-		in_use++;
-		wear.min = MIN(wear.min, erases);
-		wear.max = MAX(wear.max, erases);
-		wear.worn_out += erases >= ftl->nand->config->endurance;
-		sum += erases;
 	}
 	for (uint32_t plane = 0; plane < ftl->planes; plane++) {
-		wear.erased += self->planes[plane].free_count;
+		erased += self->planes[plane].free_count;
 	}
-	wear.mean = ratio(sum, in_use);
-	return wear;
+	return wear_sum_end(&sum, self->block_count, erased);
 }
 
 static uint32_t
@@ -260,10 +242,8 @@ const struct ftl_ops g_hybrid_ftl_ops = {
 	.plan_precondition = hybrid_plan_precondition,
 	.create = hybrid_create,
 	.destroy = hybrid_destroy,
-	.use_gc_policy = hybrid_use_gc_policy,
 	.precondition = hybrid_precondition,
 	.load = hybrid_load,
-	.start_gc = hybrid_start_gc,
 	.stop_gc = hybrid_stop_gc,
 	.save = hybrid_save,
 	.state_tag = "HYBR",

@@ -6,6 +6,7 @@
 
 #include "cachessd/results.h"
 #include "cachessd/units.h"
+#include "ftl/common/plan.h"
 #include "ftl/map/state.h"
 
 static int
@@ -236,6 +237,6 @@ dftl_create(const struct ftl *base)
 const struct ftl_ops g_dftl_ops = {
 	.check_options = dftl_check_options,
 	.max_units = dftl_max_units,
-	.plan_precondition = page_plan_precondition,
+	.plan_precondition = plan_start,
 	.create = dftl_create,
 };

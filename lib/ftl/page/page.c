@@ -7,6 +7,7 @@
 #include "ftl/collector/collector.h"
 #include "ftl/common/blocks.h"
 #include "ftl/common/gc.h"
+#include "ftl/common/plan.h"
 #include "ftl/common/wear.h"
 
 #include <stdlib.h>
@@ -212,7 +213,7 @@ const struct ftl_ops g_page_ftl_ops = {
 	.warm_writes = page_warm_writes,
 
 	.max_units = tables_max_units,
-	.plan_precondition = page_plan_precondition,
+	.plan_precondition = plan_start,
 	.create = page_create,
 	.destroy = page_destroy,
 	.use_gc_policy = page_use_gc_policy,

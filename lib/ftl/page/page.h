@@ -86,8 +86,6 @@ void page_resume_writes(struct ftl_tables *tables);
 
 /* precondition.c */
 
-int page_plan_precondition(struct ftl_config *config, const struct nand_config *nand,
-			   struct cachessd_error *error);
 void page_precondition(struct ftl *ftl, uint64_t seed);
 
 /* saved.c */

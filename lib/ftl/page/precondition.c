@@ -3,97 +3,19 @@
 /* The state that a drive starts in. Getting there takes no model time and leaves no wear. */
 
 #include "base/random.h"
-#include "cachessd/units.h"
 #include "ftl/common/blocks.h"
 #include "ftl/common/drawn.h"
+#include "ftl/common/plan.h"
 #include "ftl/common/retire.h"
 #include "ftl/common/start.h"
 #include "ftl/common/victim.h"
 #include "ftl/page/page.h"
 
-#include <errno.h>
 #include <string.h>
-#include <strings.h>
 
-#define AGED_PREFIX "aged:"
 #define DRAWN_AHEAD 16
 #define PAGES_A_REPORT 65536
 #define SETTLING_ROWS 4
-
-static uint64_t
-raw_pages(const struct nand_config *nand)
-{
-	return (uint64_t)nand_plane_count(nand) * nand->blocks * nand->pages;
-}
-
-static uint64_t
-aged_pages(const struct ftl_config *config, const struct nand_config *nand)
-{
-	return (uint64_t)(config->aged_share * (double)raw_pages(nand));
-}
-
-static uint64_t
-aged_units(const struct ftl_config *config, const struct nand_config *nand)
-{
-	return aged_pages(config, nand) * (nand->page_bytes / config->unit_bytes);
-}
-
-static int
-plan_aged(struct ftl_config *config, const struct nand_config *nand, struct cachessd_error *error)
-{
-	const char *text = config->precondition + strlen(AGED_PREFIX);
-	uint32_t usable = nand->blocks - tables_host_frontiers(config); /* see a plane's `room` */
-	uint64_t share;
-
-	if (cachessd_units_parse(CACHESSD_UNITS_SHARE, text, strlen(text), &share) != NULL ||
-	    share > CACHESSD_UNITS_ONE) {
-		return CACHESSD_FAIL(
-			error, -EINVAL,
-			"ftl.precondition: '%s' is not a share; write one such as aged:70%%", text);
-	}
-	config->start = FTL_START_AGED;
-	config->aged_share = ratio(share, CACHESSD_UNITS_ONE);
-	if (aged_pages(config, nand) > raw_pages(nand) / nand->blocks * usable) {
-		return CACHESSD_FAIL(
-			error, -EINVAL,
-			"ftl.precondition: %s leaves GC no free block; use aged:%u%% or less",
-			config->precondition, 100 * usable / nand->blocks);
-	}
-	if (config->aged_valid * (double)aged_units(config, nand) > config->units) {
-		return CACHESSD_FAIL(
-			error, -EINVAL,
-			"ftl.aged_valid: that much of %s is more than the capacity; use %u%% or less",
-			config->precondition,
-			(unsigned)(100 * ratio(config->units, aged_units(config, nand))));
-	}
-	return 0;
-}
-
-int
-page_plan_precondition(struct ftl_config *config, const struct nand_config *nand,
-		       struct cachessd_error *error)
-{
-	static const char *const names[] = {
-		[FTL_START_NONE] = "none",
-		[FTL_START_FILL] = "fill",
-		[FTL_START_STEADY] = "steady",
-		[FTL_START_DRAWN] = "drawn",
-	};
-
-	for (size_t start = 0; start < COUNT_OF(names); start++) {
-		if (strcasecmp(config->precondition, names[start]) == 0) {
-			config->start = start;
-			return 0;
-		}
-	}
-	if (strncasecmp(config->precondition, AGED_PREFIX, strlen(AGED_PREFIX)) == 0) {
-		return plan_aged(config, nand, error);
-	}
-	return CACHESSD_FAIL(
-		error, -EINVAL,
-		"ftl.precondition: '%s' is unknown; use none, fill, steady, drawn or aged:SHARE",
-		config->precondition);
-}
 
 /* Write a page of the units from `unit` to `end`, and return the first that is left. */
 static uint32_t
@@ -123,7 +45,7 @@ static void
 age(struct ftl_tables *tables, uint64_t *random, const struct ftl_progress *progress)
 {
 	const struct ftl_config *config = tables->config;
-	uint64_t addresses = aged_units(config, tables->nand->config);
+	uint64_t addresses = plan_aged_units(config, tables->nand->config);
 	uint64_t wanted = (uint64_t)(config->aged_valid * (double)addresses);
 	uint32_t unit = 0;
 
@@ -144,7 +66,7 @@ age(struct ftl_tables *tables, uint64_t *random, const struct ftl_progress *prog
 		blocks_page_done(tables, first);
 		if (pages % PAGES_A_REPORT == 0) {
 			ftl_report(progress,
-				   ratio(pages - 1, aged_pages(config, tables->nand->config)));
+				   ratio(pages - 1, plan_aged_pages(config, tables->nand->config)));
 		}
 	}
 }
@@ -278,7 +200,7 @@ page_precondition(struct ftl *ftl, uint64_t seed)
 	case FTL_START_STEADY:
 		fill(tables);
 		/* Until the spare is used up, and then the whole capacity once more. */
-		churn(tables, seed, raw_pages(tables->nand->config), &ftl->progress);
+		churn(tables, seed, nand_page_count(tables->nand->config), &ftl->progress);
 		break;
 	case FTL_START_DRAWN:
 		drawn_program(tables, &seed, &ftl->progress);

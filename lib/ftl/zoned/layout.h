@@ -52,6 +52,34 @@ layout_aim(const struct zone_layout *layout, struct zone_home home, uint32_t pag
 	op->page = in_plane % nand->pages;
 }
 
+/* Where a zone's last program went. */
+struct zone_cursor {
+	uint32_t page;
+	uint32_t dies_left; /* that take the pages after it, at the same place in each */
+	uint32_t plane;
+	uint32_t block;
+	uint32_t page_in_block;
+};
+
+/* The same for a zone's programs. They mostly go on to the next die, which takes no division. */
+static inline void
+layout_aim_on(const struct zone_layout *layout, struct zone_home home, struct zone_cursor *cursor,
+	      uint32_t page, struct nand_op *op)
+{
+	if (likely(cursor->dies_left > 0 && page == cursor->page + 1)) {
+		cursor->page++;
+		cursor->dies_left--;
+		op->plane = ++cursor->plane;
+		op->block = cursor->block += layout->nand->blocks;
+		op->page = cursor->page_in_block;
+		return;
+	}
+	layout_aim(layout, home, page, op);
+	*cursor = (struct zone_cursor){
+		page, layout->shot_pages == 1 ? layout->dies - 1 - page % layout->dies : 0,
+		op->plane, op->block, op->page};
+}
+
 static inline uint32_t
 layout_blocks(const struct zone_layout *layout)
 {

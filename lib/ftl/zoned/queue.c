@@ -61,7 +61,7 @@ queue_program(struct flash_zone *zone, uint32_t page)
 	zone->filling_wanted = false;
 	zone->used_pages = MAX(zone->used_pages, page + 1);
 	describe(zone->self, &turn->op, NAND_PROGRAM, on_programmed);
-	layout_aim(&zone->self->layout, zone->home, page, &turn->op);
+	layout_aim_on(&zone->self->layout, zone->home, &zone->cursor, page, &turn->op);
 	turn->state = TURN_FULL;
 	if (likely(zone->chores == 0)) {
 		submit_program(zone, turn);

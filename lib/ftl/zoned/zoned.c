@@ -5,6 +5,7 @@
 #include "ftl/zoned/zoned.h"
 
 #include "base/stream.h"
+#include "ftl/common/wear_sum.h"
 
 #include <stdlib.h>
 
@@ -135,16 +136,6 @@ zoned_precondition(struct ftl *ftl, uint64_t seed)
 	}
 }
 
-static void
-zoned_use_gc_policy(struct ftl *ftl, struct ftl_gc_policy policy)
-{
-}
-
-static void
-zoned_no_gc(struct ftl *ftl)
-{
-}
-
 /* Only the wear. What each zone holds is saved with its state, and comes back by restore(). */
 static void
 zoned_save(const struct ftl *ftl, struct stream *stream)
@@ -216,26 +207,18 @@ zoned_wear(const struct ftl *ftl)
 {
 	const struct zoned_ftl *self = zoned_of(ftl);
 	const struct nand_config *nand = self->layout.nand;
-	struct ftl_wear wear = {
-		.min = UINT32_MAX, .blocks = block_count(self), .erased = block_count(self)};
-	uint32_t rows = used_rows(self);
-	uint64_t sum = 0;
+	struct wear_sum sum = wear_sum_begin(nand);
+	uint32_t rows = used_rows(self), erased = block_count(self);
 
 	for (uint32_t plane = 0; plane < ftl->planes; plane++) {
 		for (uint32_t row = 0; row < rows; row++) {
-			uint32_t erases = self->erases[plane * nand->blocks + row];
-
-			wear.min = MIN(wear.min, erases);
-			wear.max = MAX(wear.max, erases);
-			wear.worn_out += erases >= nand->endurance;
-			sum += erases;
+			wear_sum_add(&sum, self->erases[plane * nand->blocks + row], 1);
 		}
 	}
-	wear.mean = ratio(sum, (uint64_t)rows * ftl->planes);
 	for (uint32_t i = 0; i < self->zone_count; i++) {
-		wear.erased -= blocks_in_use(self, &self->zones[i]);
+		erased -= blocks_in_use(self, &self->zones[i]);
 	}
-	return wear;
+	return wear_sum_end(&sum, block_count(self), erased);
 }
 
 static uint32_t
@@ -290,11 +273,8 @@ const struct ftl_ops g_zoned_ftl_ops = {
 	.plan_precondition = zoned_plan_precondition,
 	.create = zoned_create,
 	.destroy = zoned_destroy,
-	.use_gc_policy = zoned_use_gc_policy,
 	.precondition = zoned_precondition,
 	.load = zoned_load,
-	.start_gc = zoned_no_gc,
-	.stop_gc = zoned_no_gc,
 	.save = zoned_save,
 	.state_tag = "ZFTL",
 

@@ -58,6 +58,7 @@ struct flash_zone {
 	uint32_t chores;     /* in the queue */
 	uint32_t used_pages; /* since the last erase */
 	struct zone_home home;
+	struct zone_cursor cursor;
 	struct zoned_ftl *self;
 	struct ftl_zone_extent extent;
 
