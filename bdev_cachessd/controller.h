@@ -58,6 +58,7 @@ struct controller {
 	uint64_t health_stamp;	    /* the model's, when `condition` was worked out */
 	_Atomic uint32_t condition; /* any thread may read it: see nvme/events.c */
 	bool polled; /* by a channel on the owner's core, since the owner last looked */
+	uint32_t busy_polls;
 	struct power power;
 
 	_Alignas(64) struct error_log errors;

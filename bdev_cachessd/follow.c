@@ -3,7 +3,6 @@
 #include "follow.h"
 
 #include "namespace.h"
-#include "zone_keeper.h"
 
 #include "cachessd/namespace.h"
 
@@ -22,7 +21,7 @@ follow_prepare(struct host_io *io)
 {
 	struct store_io *data = &io->job.store;
 
-	io->damage = (struct damage){0};
+	io->damage.from = io->damage.to = 0;
 	if (io->channel->controller->has_overlays) {
 		return; /* which takes the I/O from the owner */
 	}
@@ -31,9 +30,7 @@ follow_prepare(struct host_io *io)
 		data->done = data->op == CACHESSD_OP_READ ? on_read : data->done;
 		io->parts++;
 		store_submit(&io->channel->store, data);
-	} else if (io->channel->controller->keeper != NULL) {
-		zone_keeper_expect(io);
-	} else {
+	} else if (io->channel->controller->keeper == NULL) {
 		io->store_status = STORE_FOLLOWS;
 	}
 }
@@ -89,8 +86,8 @@ follow_model(struct host_io *io)
 	const struct cachessd_device *model = io->channel->controller->model;
 	struct store_io *data = &io->job.store;
 
-	if (io->store_status == STORE_KEPT) {
-		return zone_keeper_has(io);
+	if (io->store_status == STORE_HAS_RESULT) {
+		io->store_status = 0;
 	}
 	if (io->store_status != STORE_FOLLOWS) {
 		return false;

@@ -27,22 +27,21 @@ struct damage {
 	uint32_t block_bytes;
 };
 
-/* The store_status of an I/O that a zoned drive's keeper may have, or that has a result to give. */
-#define STORE_KEPT 2
+/* The store_status of an I/O that has a result to give, unless the store fails. */
+#define STORE_HAS_RESULT 2
 
+/* Only the owner changes it. */
 enum kept_state {
 	KEPT_IDLE,
 	KEPT_BUSY,
-	KEPT_AWAITED, /* and its channel is through with the model's part */
+	KEPT_AWAITED, /* and the model is through with it */
 };
 
 /* See zone_keeper.h. */
 struct kept_job {
 	STAILQ_ENTRY(host_io) link;
 	struct zone_keeper *keeper;
-	int status;
 	bool stored;
-	atomic_uchar state;
 };
 
 /* It lives in the bdev_io's driver_ctx. */
@@ -51,6 +50,7 @@ struct host_io {
 	struct host_io *next; /* in a chain, or in an inbox */
 	uint8_t parts;	      /* of the model and the store, how many are not done */
 	bool modelled;
+	uint8_t kept_state;
 	int store_status;
 	struct cachessd_request request;
 	union {

@@ -26,6 +26,9 @@
 /* Requests that the owner works on while it waits for another core's cache, or for memory. */
 #define WARM_STRIDE 6
 
+/* A busy owner's polls from one look at the model's health and warnings to the next. */
+#define NEWS_STRIDE 16
+
 /* I/Os that go into the owner's ring at a time. */
 #define SEND_BATCH 64
 
@@ -187,6 +190,17 @@ model_submit_sent(struct controller *controller)
 	return count > 0;
 }
 
+/* The owner is through with an I/O. One of the channel that polls, `self`, needs no inbox. */
+static inline void
+send_back(struct host_io *io, const struct namespace_channel *self, struct io_chain *leaving)
+{
+	if (io->channel == self) {
+		part_done(io);
+	} else {
+		io_chain_append(leaving, io);
+	}
+}
+
 /* From the poller of `self`, or the owner's own for NULL. */
 static inline bool
 model_poll(struct controller *controller, struct namespace_channel *self)
@@ -208,38 +222,26 @@ model_poll(struct controller *controller, struct namespace_channel *self)
 
 		if (spdk_unlikely(controller->has_overlays)) {
 			overlay_finish(io->channel->ns->overlay, io);
-		} else if (self == NULL || io->channel != self) {
-			io_chain_append(&leaving, io);
-		} else {
-			part_done(io);
+		} else if (!zone_keeper_has(io)) {
+			send_back(io, self, &leaving);
 		}
+	}
+	for (struct host_io *io;
+	     controller->keeper != NULL && (io = zone_keeper_reap(controller->keeper)) != NULL;
+	     busy = true) {
+		send_back(io, self, &leaving);
 	}
 	deliver_all(leaving.oldest);
 	return busy;
 }
 
-int
-io_owner_poll(void *arg)
+static void
+pass_on_news(struct controller *controller)
 {
-	struct controller *controller = arg;
-	/* A busy channel on this core does the owner's work, and needs no inbox for its own I/O. */
-	bool busy = !controller->polled && model_poll(controller, NULL);
-
-	controller->polled = false;
-	if (controller->has_overlays) {
-		struct namespace_bdev *ns;
-
-		TAILQ_FOREACH (ns, &controller->namespaces, sibling) {
-			busy |= overlay_poll(ns->overlay);
-		}
-	}
 	if (spdk_unlikely(controller->health_stamp !=
 			  cachessd_device_health_stamp(controller->model))) {
 		controller->health_stamp = cachessd_device_health_stamp(controller->model);
 		nvme_note_health(controller);
-	}
-	if (controller->keeper != NULL) {
-		busy |= zone_keeper_poll(controller->keeper);
 	}
 	if (spdk_unlikely(!controller->failure_logged &&
 			  cachessd_device_failure(controller->model) != NULL)) {
@@ -252,6 +254,30 @@ io_owner_poll(void *arg)
 		SPDK_WARNLOG("%s: %s\n", spdk_thread_get_name(controller->owner),
 			     cachessd_device_hints_warning(controller->model));
 		controller->hints_logged = true;
+	}
+}
+
+int
+io_owner_poll(void *arg)
+{
+	struct controller *controller = arg;
+	/* A busy channel on this core does the owner's work, and needs no inbox for its own I/O. */
+	const bool polled = controller->polled;
+	bool busy = !polled && model_poll(controller, NULL);
+
+	controller->polled = false;
+	if (controller->has_overlays) {
+		struct namespace_bdev *ns;
+
+		TAILQ_FOREACH (ns, &controller->namespaces, sibling) {
+			busy |= overlay_poll(ns->overlay);
+		}
+	}
+	if (controller->keeper != NULL) {
+		busy |= zone_keeper_poll(controller->keeper);
+	}
+	if (!(busy || polled) || ++controller->busy_polls % NEWS_STRIDE == 0) {
+		pass_on_news(controller);
 	}
 	return busy ? SPDK_POLLER_BUSY : SPDK_POLLER_IDLE;
 }

@@ -91,7 +91,7 @@ open_zones(struct namespace_bdev *ns, struct cachessd_error *error)
 	return !store_keeps_data(ns->store)
 		       ? 0
 		       : zone_keeper_create(controller->model, ns->store, controller->file,
-					    io_deliver, &controller->keeper, error);
+					    &controller->keeper, error);
 }
 
 int

@@ -20,7 +20,6 @@
 #include "nvme/io_commands.h"
 #include "nvme/zones.h"
 #include "reset.h"
-#include "zone_keeper.h"
 
 #include "cachessd/namespace.h"
 
@@ -79,13 +78,11 @@ start_request(struct namespace_channel *channel, struct spdk_bdev_io *bdev_io, e
 	}
 	request->labels = NULL;
 
-	io->store_status = 0;
+	io->store_status = has_result ? STORE_HAS_RESULT : 0;
+	io->kept_state = KEPT_IDLE;
 	io->modelled = atomic_load_explicit(&channel->ns->examined, memory_order_relaxed);
 	io->parts = 1;
 	channel->outstanding++;
-	if (has_result) {
-		zone_keeper_expect(io);
-	}
 
 	if (channel->keeps_data && op_uses_store(op)) {
 		struct store_io *data = &io->job.store;
@@ -93,6 +90,7 @@ start_request(struct namespace_channel *channel, struct spdk_bdev_io *bdev_io, e
 		/* Field by field, since an initializer would also zero the store's own. */
 		data->op = op;
 		data->fua = request->fua;
+		data->refills = false;
 		data->offset = store_offset;
 		data->length = request->length;
 		data->iovs = iovs;

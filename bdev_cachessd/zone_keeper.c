@@ -31,15 +31,15 @@ struct zone_keeper {
 	struct cachessd_device *model;
 	struct cachessd_zone_shape shape;
 	uint32_t zone_shift; /* of an offset, for its zone */
-	void (*deliver)(struct host_io *io);
 	struct store_channel store;
 	uint64_t *marks;     /* little-endian */
 	uint64_t *own_marks; /* those, unless they are a file's */
 
 	struct jobs arrivals;
-	uint32_t busy;	  /* jobs that are in a lane, or are being synced */
-	uint32_t rewound; /* zones since the last power cut */
-	bool helped;	  /* since the last poll */
+	struct io_chain ended; /* after the model was through with them */
+	uint32_t busy;	       /* jobs that are in a lane, or are being synced */
+	uint32_t rewound;      /* zones since the last power cut */
+	bool helped;	       /* since the last poll */
 	struct store_io rewinding;
 	struct zone_lane lanes[]; /* one for each zone, and the last for all */
 };
@@ -72,7 +72,7 @@ on_written(void *arg, const struct cachessd_request *request, uint32_t unit)
 	struct zone_keeper *keeper = arg;
 
 	if (unit == request->first_unit || unit == UINT32_MAX) {
-		atomic_store_explicit(&io->kept.state, KEPT_BUSY, memory_order_relaxed);
+		io->kept_state = KEPT_BUSY;
 		io->kept.keeper = keeper;
 		io->kept.stored = false;
 		STAILQ_INSERT_TAIL(&keeper->arrivals, io, kept.link);
@@ -83,9 +83,16 @@ static void
 let_go(struct zone_keeper *keeper, struct host_io *io)
 {
 	keeper->busy--;
-	if (atomic_exchange(&io->kept.state, KEPT_IDLE) == KEPT_AWAITED) {
-		keeper->deliver(io);
+	if (io->kept_state == KEPT_AWAITED) {
+		io_chain_append(&keeper->ended, io);
 	}
+	io->kept_state = KEPT_IDLE;
+}
+
+struct host_io *
+zone_keeper_reap(struct zone_keeper *keeper)
+{
+	return io_chain_take(&keeper->ended);
 }
 
 static void
@@ -93,7 +100,7 @@ on_synced(struct store_io *data, int status)
 {
 	struct host_io *io = SPDK_CONTAINEROF(data, struct host_io, job.store);
 
-	io->kept.status = status;
+	io->store_status = status ?: io->store_status;
 	let_go(io->kept.keeper, io);
 }
 
@@ -107,7 +114,7 @@ end(struct zone_keeper *keeper, struct host_io *io, uint32_t zone)
 		set_mark(keeper, zone,
 			 request->offset + request->length - zone * keeper->shape.zone_bytes);
 	}
-	if (!request->fua || io->kept.status != 0) {
+	if (!request->fua || io->store_status < 0) {
 		let_go(keeper, io);
 		return;
 	}
@@ -136,6 +143,7 @@ manage(struct zone_keeper *keeper, enum cachessd_op op, uint32_t lane, struct st
 	uint32_t first = all ? 0 : lane, count = all ? keeper->shape.count : 1;
 
 	data->op = CACHESSD_OP_TRIM;
+	data->refills = !all;
 	data->offset = first * keeper->shape.zone_bytes;
 	data->length = resets ? count * keeper->shape.zone_bytes : 0;
 	for (uint32_t zone = first; zone < first + count; zone++) {
@@ -164,7 +172,7 @@ begin(struct zone_keeper *keeper, struct host_io *io, uint32_t lane)
 	}
 	if (data->op == CACHESSD_OP_WRITE && io->damage.from != io->damage.to &&
 	    !follow_damage_a_copy(io)) {
-		io->kept.status = -ENOMEM;
+		io->store_status = -ENOMEM;
 		io->kept.stored = true;
 	} else if (data->op == CACHESSD_OP_WRITE) {
 		store_submit(&keeper->store, data);
@@ -201,7 +209,7 @@ on_stored(struct store_io *data, int status)
 {
 	struct host_io *io = SPDK_CONTAINEROF(data, struct host_io, job.store);
 
-	io->kept.status = status;
+	io->store_status = status ?: io->store_status;
 	io->kept.stored = true;
 	run_lane(io->kept.keeper, lane_of(io->kept.keeper, &io->request));
 }
@@ -308,8 +316,8 @@ zone_keeper_cut(struct zone_keeper *keeper)
 
 int
 zone_keeper_create(struct cachessd_device *model, struct store *store,
-		   const struct cachessd_drive_file *file, void (*deliver)(struct host_io *io),
-		   struct zone_keeper **made, struct cachessd_error *error)
+		   const struct cachessd_drive_file *file, struct zone_keeper **made,
+		   struct cachessd_error *error)
 {
 	const struct cachessd_zone_shape *shape = cachessd_device_zone_shape(model);
 	struct zone_keeper *keeper =
@@ -329,10 +337,10 @@ zone_keeper_create(struct cachessd_device *model, struct store *store,
 	keeper->model = model;
 	keeper->shape = *shape;
 	keeper->zone_shift = spdk_u64log2(shape->zone_bytes);
-	keeper->deliver = deliver;
 	keeper->marks = file != NULL ? file->zone_marks : keeper->own_marks;
 	keeper->rewound = shape->count;
 	STAILQ_INIT(&keeper->arrivals);
+	io_chain_init(&keeper->ended);
 	for (uint32_t i = 0; i <= shape->count; i++) {
 		STAILQ_INIT(&keeper->lanes[i].jobs);
 	}

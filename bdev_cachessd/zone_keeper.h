@@ -14,10 +14,10 @@
 
 struct zone_keeper;
 
-/* `file` may be NULL. `deliver` sends an I/O back to its channel. */
+/* `file` may be NULL. */
 int zone_keeper_create(struct cachessd_device *model, struct store *store,
-		       const struct cachessd_drive_file *file, void (*deliver)(struct host_io *io),
-		       struct zone_keeper **keeper, struct cachessd_error *error);
+		       const struct cachessd_drive_file *file, struct zone_keeper **keeper,
+		       struct cachessd_error *error);
 
 /* It is idle. */
 void zone_keeper_destroy(struct zone_keeper *keeper);
@@ -32,28 +32,21 @@ bool zone_keeper_help(struct zone_keeper *keeper, struct store_meanwhile meanwhi
 /* The model's power has been cut, and it gets no request until the keeper is idle. */
 void zone_keeper_cut(struct zone_keeper *keeper);
 
-/* These two run on the I/O's own thread. The keeper may get this one, if the model allows it. */
-static inline void
-zone_keeper_expect(struct host_io *io)
-{
-	io->store_status = STORE_KEPT;
-	io->kept.status = 0;
-	atomic_init(&io->kept.state, KEPT_IDLE);
-}
-
-/* The model is through with it. Returns true if the keeper is not, and will deliver it again. */
+/*
+ * The model is through with an I/O. Returns true if the keeper is not, and so it will be among
+ * those that zone_keeper_reap() gives.
+ */
 static inline bool
 zone_keeper_has(struct host_io *io)
 {
-	unsigned char busy = KEPT_BUSY;
-
-	if (io->kept.state == KEPT_BUSY &&
-	    atomic_compare_exchange_strong(&io->kept.state, &busy, KEPT_AWAITED)) {
-		io->parts = 1;
-		return true;
+	if (spdk_likely(io->kept_state == KEPT_IDLE)) {
+		return false;
 	}
-	io->store_status = io->kept.status;
-	return false;
+	io->kept_state = KEPT_AWAITED;
+	return true;
 }
+
+/* One of them that it is through with, or NULL. */
+struct host_io *zone_keeper_reap(struct zone_keeper *keeper);
 
 #endif

@@ -15,7 +15,6 @@
 #include <emmintrin.h>
 #endif
 
-#define COPY_MAX_BYTES 4096U
 #define COPY_LINE_BYTES 64U
 
 struct copy {

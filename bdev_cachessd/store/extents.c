@@ -55,8 +55,8 @@ extents_init(struct extents *extents, uint64_t capacity_bytes)
 
 	extents->count = SPDK_CEIL_DIV(capacity_bytes, EXTENT_BYTES);
 	extents->table = reserve(extents->count * sizeof(struct extent));
-	extents->in_use = calloc(SPDK_CEIL_DIV(extents->count, 64), sizeof(*extents->in_use));
-	reserved = extents->table != NULL && extents->in_use != NULL;
+	extents->resident = calloc(SPDK_CEIL_DIV(extents->count, 64), sizeof(*extents->resident));
+	reserved = extents->table != NULL && extents->resident != NULL;
 	assert(segment_bytes(extents, MAX_SEGMENTS) == 0);
 	for (uint32_t i = 0; reserved && segment_bytes(extents, i) > 0; i++) {
 		extents->segments[i] = reserve(segment_bytes(extents, i));
@@ -72,7 +72,7 @@ extents_fini(struct extents *extents)
 		release(extents->segments[i], segment_bytes(extents, i));
 	}
 	release(extents->table, extents->count * sizeof(struct extent));
-	free(extents->in_use);
+	free(extents->resident);
 }
 
 void
@@ -90,18 +90,23 @@ extent_lock(struct extent *extent, unsigned role)
 }
 
 static inline void
-mark_page(struct extents *extents, uint64_t offset, bool written)
+mark_page(struct extent *extent, uint64_t offset, bool written)
 {
-	uint64_t index = offset / EXTENT_BYTES, page = offset % EXTENT_BYTES / PAGE_BYTES;
-	struct extent *extent = &extents->table[index];
+	uint64_t page = offset % EXTENT_BYTES / PAGE_BYTES;
 
-	if ((extent->written[page / 64] >> page % 64 & 1) == written) {
-		return;
+	if (extent_has_page(extent, offset) != written) {
+		extent->written[page / 64] ^= 1ULL << page % 64;
+		extent->pages += written ? 1 : -1;
 	}
-	extent->written[page / 64] ^= 1ULL << page % 64;
-	if ((written ? extent->pages++ : --extent->pages) == 0) {
-		atomic_fetch_xor(&extents->in_use[index / 64], 1ULL << index % 64);
-	}
+}
+
+static void
+set_resident(struct extents *extents, uint64_t offset, bool resident)
+{
+	uint64_t index = offset / EXTENT_BYTES;
+
+	extents->table[index].resident = resident;
+	atomic_fetch_xor(&extents->resident[index / 64], 1ULL << index % 64);
 }
 
 static void
@@ -109,7 +114,7 @@ take_huge_page(struct extent *extent, char *bytes)
 {
 	extent->huge = true;
 	madvise(bytes, EXTENT_BYTES, MADV_HUGEPAGE);
-	if (extent->pages == 0) {
+	if (!extent->resident) {
 		*(volatile char *)bytes = 0;
 	} else if (madvise(bytes, EXTENT_BYTES, MADV_COLLAPSE) != 0) {
 		return; /* khugepaged does it later */
@@ -138,49 +143,49 @@ extents_prepare_write(struct extents *extents, uint64_t offset, uint64_t end)
 	if (spdk_unlikely(!extent->huge) && wants_huge_page(extent, offset)) {
 		take_huge_page(extent, extents_bytes(extents, offset - offset % EXTENT_BYTES));
 	}
+	if (spdk_unlikely(!extent->resident)) {
+		set_resident(extents, offset, true);
+	}
 	for (uint64_t at = offset - offset % PAGE_BYTES; at < end; at += PAGE_BYTES) {
-		mark_page(extents, at, true);
+		if (spdk_unlikely(at < offset || at + PAGE_BYTES > end) &&
+		    !extent_has_page(extent, at)) {
+			memset(extents_bytes(extents, at), 0, PAGE_BYTES);
+		}
+		mark_page(extent, at, true);
 	}
 }
 
-/* A page that is not marked as written holds zeros, and is not touched. */
 void
-extents_zero(struct extents *extents, uint64_t offset, uint64_t end)
+extents_zero(struct extents *extents, uint64_t offset, uint64_t end, bool keep_memory)
 {
 	struct extent *extent = extents_at(extents, offset);
-	uint64_t written[SPDK_COUNTOF(extent->written)];
-	bool clean = extent->pages == 0;
 
-	memcpy(written, extent->written, sizeof(written));
-	for (uint64_t at = SPDK_ALIGN_CEIL(offset, PAGE_BYTES); !clean && at + PAGE_BYTES <= end;
-	     at += PAGE_BYTES) {
-		mark_page(extents, at, false);
-	}
-	if (!clean && extent->pages == 0) {
-		extent->huge = false;
-		clean = madvise(extents_bytes(extents, offset - offset % EXTENT_BYTES),
-				EXTENT_BYTES, MADV_DONTNEED) == 0;
-	}
-	for (uint64_t stop; !clean && offset < end; offset = stop) {
-		uint64_t page = offset % EXTENT_BYTES / PAGE_BYTES;
-
-		stop = spdk_min(end, offset - offset % PAGE_BYTES + PAGE_BYTES);
-		if (written[page / 64] >> page % 64 & 1) {
-			memset(extents_bytes(extents, offset), 0, stop - offset);
+	for (uint64_t at = offset, stop; at < end && extent->pages > 0; at = stop) {
+		stop = spdk_min(end, at - at % PAGE_BYTES + PAGE_BYTES);
+		if (stop - at == PAGE_BYTES) {
+			mark_page(extent, at, false);
+		} else if (extent_has_page(extent, at)) {
+			memset(extents_bytes(extents, at), 0, stop - at);
 		}
+	}
+	if (extent->resident && extent->pages == 0 && !keep_memory) {
+		madvise(extents_bytes(extents, offset - offset % EXTENT_BYTES), EXTENT_BYTES,
+			MADV_DONTNEED);
+		extent->huge = false;
+		set_resident(extents, offset, false);
 	}
 }
 
 uint64_t
-extents_next_in_use(const struct extents *extents, uint64_t offset, uint64_t end)
+extents_next_resident(const struct extents *extents, uint64_t offset, uint64_t end)
 {
 	uint64_t index = offset / EXTENT_BYTES;
 
 	while (index * EXTENT_BYTES < end) {
-		uint64_t in_use = extents->in_use[index / 64] >> index % 64;
+		uint64_t resident = extents->resident[index / 64] >> index % 64;
 
-		if (in_use != 0) {
-			index += __builtin_ctzll(in_use);
+		if (resident != 0) {
+			index += __builtin_ctzll(resident);
 			break;
 		}
 		index += 64 - index % 64;

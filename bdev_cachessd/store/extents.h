@@ -30,6 +30,7 @@
 struct extent {
 	atomic_uint lock;
 	uint16_t pages; /* that are set in `written` */
+	bool resident;	/* it has memory */
 	bool huge;	/* it has asked for a huge page */
 	uint64_t written[EXTENT_BYTES / EXTENT_PAGE_BYTES / 64];
 };
@@ -37,7 +38,7 @@ struct extent {
 struct extents {
 	uint64_t count;
 	struct extent *table;
-	_Atomic uint64_t *in_use; /* a bit for each extent that has pages */
+	_Atomic uint64_t *resident; /* a bit for each extent that is */
 	char *segments[MAX_SEGMENTS];
 };
 
@@ -45,12 +46,12 @@ struct extents {
 int extents_init(struct extents *extents, uint64_t capacity_bytes);
 void extents_fini(struct extents *extents);
 
-/* The start of the first extent from `offset` on that has pages; or at least `end`. */
-uint64_t extents_next_in_use(const struct extents *extents, uint64_t offset, uint64_t end);
+/* The start of the first extent from `offset` on that has memory; or at least `end`. */
+uint64_t extents_next_resident(const struct extents *extents, uint64_t offset, uint64_t end);
 
 /* These two take a range within one extent, whose writer the caller is. */
 void extents_prepare_write(struct extents *extents, uint64_t offset, uint64_t end);
-void extents_zero(struct extents *extents, uint64_t offset, uint64_t end);
+void extents_zero(struct extents *extents, uint64_t offset, uint64_t end, bool keep_memory);
 
 static inline struct extent *
 extents_at(const struct extents *extents, uint64_t offset)
@@ -62,6 +63,15 @@ static inline char *
 extents_bytes(const struct extents *extents, uint64_t offset)
 {
 	return extents->segments[offset / SEGMENT_BYTES % MAX_SEGMENTS] + offset % SEGMENT_BYTES;
+}
+
+/* If not, the page at `offset` reads as zeros, whatever its memory holds. */
+static inline bool
+extent_has_page(const struct extent *extent, uint64_t offset)
+{
+	uint64_t page = offset % EXTENT_BYTES / EXTENT_PAGE_BYTES;
+
+	return extent->written[page / 64] >> page % 64 & 1;
 }
 
 /* Warm the CPU's caches and its TLB for a copy at `offset`. */

@@ -93,7 +93,7 @@ static inline void
 add_copies(struct batch *batch, bool writing, uint64_t offset, uint64_t end,
 	   struct iov_cursor *cursor)
 {
-	static const char zeros[COPY_MAX_BYTES];
+	static const char zeros[EXTENT_PAGE_BYTES];
 	struct extent *extent = extents_at(batch->extents, offset);
 
 	hold(batch, extent, writing ? EXTENT_WRITER : EXTENT_READER);
@@ -101,10 +101,11 @@ add_copies(struct batch *batch, bool writing, uint64_t offset, uint64_t end,
 		extents_prepare_write(batch->extents, offset, end);
 	}
 	while (offset < end) {
-		size_t length = spdk_min(end - offset, COPY_MAX_BYTES);
+		size_t length =
+			spdk_min(end - offset, EXTENT_PAGE_BYTES - offset % EXTENT_PAGE_BYTES);
 		char *host = iov_cursor_take(cursor, &length);
 		char *kept = extents_bytes(batch->extents, offset);
-		const char *from = writing ? host : extent->pages > 0 ? kept : zeros;
+		const char *from = writing ? host : extent_has_page(extent, offset) ? kept : zeros;
 
 		if (batch->copy_count == BATCH_COPIES) {
 			run_copies(batch, from);
@@ -128,7 +129,7 @@ add_io(struct batch *batch, const struct store_io *io)
 		} else if (io->op != CACHESSD_OP_FLUSH) {
 			let_go(batch, NULL);
 			hold(batch, extents_at(batch->extents, offset), EXTENT_WRITER);
-			extents_zero(batch->extents, offset, stop);
+			extents_zero(batch->extents, offset, stop, io->refills);
 		}
 	}
 }
@@ -174,12 +175,12 @@ ram_poll(struct store_channel *channel)
 	return true;
 }
 
-/* The first extent that has pages. */
+/* The first extent that has memory. */
 static void
 ram_first_step(struct store_channel *channel, struct store_io *trim)
 {
 	uint64_t end = trim->offset + trim->length;
-	uint64_t start = extents_next_in_use(extents_of(channel->store), trim->offset, end);
+	uint64_t start = extents_next_resident(extents_of(channel->store), trim->offset, end);
 
 	trim->offset = spdk_min(end, spdk_max(trim->offset, start));
 	trim->length = spdk_min(end, start + EXTENT_BYTES) - trim->offset;

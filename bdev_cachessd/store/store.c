@@ -55,6 +55,7 @@ start_step(struct store_channel *channel)
 
 	channel->step = (struct store_io){
 		.op = trim->op,
+		.refills = trim->refills,
 		.offset = trim->offset,
 		.length = trim->length,
 		.done = on_step_done,

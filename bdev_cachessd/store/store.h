@@ -17,6 +17,7 @@ struct store_io {
 	STAILQ_ENTRY(store_io) link;
 	enum cachessd_op op;
 	bool fua;
+	bool refills;	 /* a trim of what will soon be written again, so it may keep its room */
 	uint64_t offset; /* bytes */
 	uint64_t length;
 	struct iovec *iovs;

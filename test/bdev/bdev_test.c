@@ -612,6 +612,8 @@ run_tests(void *arg)
 			       UT_TEST(a_base_that_gives_no_channel_is_refused),
 			       UT_TEST(a_failed_sync_sticks),
 			       UT_TEST(a_long_trim_takes_a_step_for_each_piece_of_data),
+			       UT_TEST(a_trim_before_a_refill_keeps_the_memory),
+			       UT_TEST(a_batch_of_copies_acts_as_one_after_another),
 			       CU_TEST_INFO_NULL};
 	int status;
 

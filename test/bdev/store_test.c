@@ -3,6 +3,7 @@
 #include "store_test.h"
 
 #include "../../bdev_cachessd/store/store.h"
+#include "base/random.h"
 #include "ut.h"
 
 #define CAPACITY (512 * GiB)
@@ -179,4 +180,131 @@ a_long_trim_takes_a_step_for_each_piece_of_data(void)
 	trim_in_steps(store);
 	trim_in_steps(open_file_store(&fd));
 	close(fd);
+}
+
+/* A zone's reset keeps its memory, which a later trim then has to step through. */
+void
+a_trim_before_a_refill_keeps_the_memory(void)
+{
+	struct store_channel channel = {0};
+	struct cachessd_error error;
+	struct store_ops counting;
+	struct store *store;
+	struct job job;
+
+	UT_REQUIRE(ram_store_create(CAPACITY, &store, &error) == 0);
+	counting = *(g_ops = store->ops);
+	counting.first_step = count_step;
+	store->ops = &counting;
+	UT_REQUIRE(store_channel_open(&channel, store) == 0);
+	for (uint64_t i = 0; i < 3; i++) {
+		UT_EQUAL(run(&channel, CACHESSD_OP_WRITE, i * GiB, false), 0);
+	}
+	for (unsigned round = 0; round < 3; round++) {
+		g_steps = 0;
+		describe(&job, CACHESSD_OP_TRIM, 0, 2 * GiB + 4096, 0)->refills = round == 0;
+		store_submit_trim(&channel, &job.io);
+		UT_EQUAL(await(&channel, &job), 0);
+		UT_EQUAL(g_steps, round < 2 ? 3 : 1);
+		UT_EQUAL(byte_at(&channel, GiB), 0);
+	}
+	store_channel_close(&channel);
+	g_ops->destroy(store);
+}
+
+#define AREA_BYTES (4 * MiB + 64 * KiB) /* three extents */
+#define LONGEST_BYTES (160 * KiB)
+#define QUEUED 40
+
+struct scattered_job {
+	struct store_io io;
+	struct iovec iovs[3];
+	_Alignas(4096) char bytes[LONGEST_BYTES + 64];
+	char expected[LONGEST_BYTES];
+	char *start;
+};
+
+static unsigned g_pending;
+
+static void
+on_scattered_done(struct store_io *io, int status)
+{
+	UT_EQUAL(status, 0);
+	g_pending--;
+}
+
+/* Most lie near the edge of an extent, so that they meet. `area` gets what the store should. */
+static void
+draw_job(struct scattered_job *job, uint64_t *seed, char *area)
+{
+	static const enum cachessd_op ops[] = {CACHESSD_OP_READ, CACHESSD_OP_READ,
+					       CACHESSD_OP_WRITE, CACHESSD_OP_WRITE,
+					       CACHESSD_OP_TRIM};
+	const uint64_t grain = random_below(seed, 2) ? 512 : 4096;
+	const uint64_t longest = random_below(seed, 8) ? 16 * KiB : LONGEST_BYTES;
+	uint64_t length = grain * (1 + random_below(seed, longest / grain));
+	uint64_t end = 2 * MiB * (1 + random_below(seed, 2)) + 64 * KiB -
+		       grain * random_below(seed, 128 * KiB / grain);
+	size_t first = random_below(seed, 2) ? random_below(seed, length) : length / 2;
+
+	job->start = job->bytes + (random_below(seed, 4) ? 0 : 4);
+	job->iovs[0] = (struct iovec){job->start, first};
+	job->iovs[1] = (struct iovec){NULL, 0};
+	job->iovs[2] = (struct iovec){job->start + first, length - first};
+	job->io = (struct store_io){
+		.op = ops[random_below(seed, COUNT_OF(ops))],
+		.refills = random_below(seed, 2),
+		.offset = end - length,
+		.length = length,
+		.iovs = job->iovs,
+		.iov_count = 3,
+		.done = on_scattered_done,
+	};
+	for (size_t at = 0; at < length; at += 512) {
+		memset(job->start + at, 1 + (int)random_below(seed, 255), 512);
+	}
+	if (job->io.op == CACHESSD_OP_READ) {
+		memcpy(job->expected, area + job->io.offset, length);
+	} else if (job->io.op == CACHESSD_OP_WRITE) {
+		memcpy(area + job->io.offset, job->start, length);
+	} else {
+		memset(area + job->io.offset, 0, length);
+	}
+}
+
+void
+a_batch_of_copies_acts_as_one_after_another(void)
+{
+	static struct scattered_job jobs[QUEUED];
+	static char area[AREA_BYTES];
+	struct store_channel channel = {0};
+	struct cachessd_error error;
+	struct store *store;
+	uint64_t seed = 1;
+
+	UT_REQUIRE(ram_store_create(AREA_BYTES, &store, &error) == 0);
+	UT_REQUIRE(store_channel_open(&channel, store) == 0);
+	for (unsigned round = 0; round < 200; round++) {
+		struct job wipe;
+
+		for (g_pending = 0; g_pending < QUEUED; g_pending++) {
+			draw_job(&jobs[g_pending], &seed, area);
+			store_submit(&channel, &jobs[g_pending].io);
+		}
+		while (store->ops->poll(&channel)) {
+		}
+		UT_EQUAL(g_pending, 0);
+		for (const struct scattered_job *job = jobs; job < jobs + QUEUED; job++) {
+			UT_REQUIRE(job->io.op != CACHESSD_OP_READ ||
+				   memcmp(job->start, job->expected, job->io.length) == 0);
+		}
+		if (round % 5 == 0) {
+			describe(&wipe, CACHESSD_OP_TRIM, 0, AREA_BYTES, 0)->refills = round % 2;
+			store_submit_trim(&channel, &wipe.io);
+			UT_EQUAL(await(&channel, &wipe), 0);
+			memset(area, 0, sizeof(area));
+		}
+	}
+	store_channel_close(&channel);
+	store->ops->destroy(store);
 }

@@ -7,5 +7,7 @@
 
 void a_failed_sync_sticks(void);
 void a_long_trim_takes_a_step_for_each_piece_of_data(void);
+void a_trim_before_a_refill_keeps_the_memory(void);
+void a_batch_of_copies_acts_as_one_after_another(void);
 
 #endif
