@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from .report import Row, in_turn, ratio_row
-from .rig import Rig, Run, serve
+from .rig import Rig, Run, Turns, serve
 
 MIB = 1 << 20
 FAST = ("--preset", "fast")
@@ -22,85 +22,91 @@ def _null(rig: Rig, name: str = "null") -> str:
 
 
 @contextmanager
-def _filled(size_mib: int, *flags: str, baseline: bool, tcp: bool = False) -> Iterator[Rig]:
-    """The `ram` store, or else a malloc bdev, with every block written."""
+def _target(kind: str, *flags: str, size_mib: int = 1024, tcp: bool = False) -> Iterator[Rig]:
+    """Our drive on `ram` or `none`, or SPDK's `malloc` or `null`, with every block written."""
+    flags += ("--set", f"capacity={size_mib}MiB", "--store", "ram" if kind == "ram" else "none")
     # DPDK's heap must hold the malloc bdev too.
-    flags += ("--set", f"capacity={size_mib}MiB", "--spdk-memory", "2GiB")
-    with serve(*FAST, *flags, tcp=tcp) as rig:
-        if baseline:
+    with serve(*FAST, *flags, "--spdk-memory", "2GiB", tcp=tcp) as rig:
+        if kind == "malloc":
             rig.export_malloc(size_mib * MIB)
-        rig.fill(size_mib * MIB, tcp)
+        elif kind == "null":
+            rig.export(_null(rig))
+        if kind in ("ram", "malloc"):
+            rig.fill(size_mib * MIB, tcp)
         yield rig
 
 
-def _reads_and_writes(
-    rounds: int, size_mib: int, workloads: tuple[str, str], size: int = 4096, tcp: bool = False
-) -> Iterator[tuple[str, float, float]]:
-    """Each workload's IOPS on `ram` and on malloc. A drive that was started serves both."""
-
-    def iops(baseline: bool) -> list[float]:
-        with _filled(size_mib, baseline=baseline, tcp=tcp) as rig:
-            return [rig.perf(workload, size=size, tcp=tcp).iops for workload in workloads]
-
-    ours, malloc = zip(*[(iops(False), iops(True)) for _ in range(rounds)], strict=True)
-    for i, name in enumerate(("read", "write")):
-        yield name, median(run[i] for run in ours), median(run[i] for run in malloc)
+@contextmanager
+def _targets(*flags: str) -> Iterator[Turns]:
+    with Turns() as turns:
+        for kind in ("ram", "malloc", "none", "null"):
+            turns.add(kind, _target(kind, *flags))
+        yield turns
 
 
-def read_ram(rounds: int) -> Iterator[Row]:
-    def iops(baseline: bool) -> float:
-        with _filled(1024, baseline=baseline) as rig:
-            return rig.perf("randread").iops
-
-    ours, malloc = in_turn(rounds, lambda: iops(False), lambda: iops(True))
-    yield ratio_row("vfio-user random read, `ram`, against malloc", ours, malloc, "IOPS", 1.75)
+def _iops(workload: str, size: int = 4096, tcp: bool = False) -> Callable[[Rig], float]:
+    return lambda rig: rig.perf(workload, size=size, tcp=tcp).iops
 
 
-def write_ram(rounds: int) -> Iterator[Row]:
-    amplification = {}
+def _parts_row(iops: dict[str, float], least: float) -> Row:
+    """What bounds a ratio. `null` has only SPDK's work, `none` adds the model, and `ram` a copy."""
+    ns = {kind: 1e9 / rate for kind, rate in iops.items()}
+    return Row(
+        "its ns an I/O",
+        f"SPDK {ns['null']:.0f}, model {ns['none'] - ns['null']:.0f}, "
+        f"copy {ns['ram'] - ns['none']:.0f}",
+        f"{ns['malloc']:.0f}",
+        f"<= {ns['malloc'] / least:.0f} in all",
+    )
 
-    def iops(spare: str) -> float:
-        with _filled(1024, "--set", f"ftl.spare={spare}", baseline=False) as rig:
-            # GC is in its steady state once the drive has been written twice at random.
-            rig.perf("randwrite", "-t", "120", "--number-ios", str(2 * 1024 * MIB // 4096))
-            rig.stats(reset=True)
-            run = rig.perf("randwrite")
-            amplification[spare] = rig.stats()["ftl"]["waf"]
-        assert amplification[spare] > 1, "GC did not run"
-        return run.iops
 
-    def baseline() -> float:
-        with _filled(1024, baseline=True) as rig:
-            return rig.perf("randwrite").iops
+def read(rounds: int) -> Iterator[Row]:
+    with _targets() as turns:
+        iops = turns.medians(rounds, _iops("randread"))
+    case = "vfio-user random read"
+    yield ratio_row(f"{case}, `ram`, against malloc", iops["ram"], iops["malloc"], "IOPS", 1.75)
+    yield _parts_row(iops, 1.75)
+    yield ratio_row(f"{case}, `none`, against null", iops["none"], iops["null"], "IOPS", 0.7)
 
-    loose, tight, malloc = in_turn(rounds, lambda: iops("50%"), lambda: iops("10%"), baseline)
-    for spare, ours, least in [("50%", loose, 1.4), ("10%", tight, 1.0)]:
-        case = f"vfio-user random write, `ram`, {spare} spare, WAF {amplification[spare]:.1f}"
-        yield ratio_row(f"{case}, against malloc", ours, malloc, "IOPS", least)
+
+def _bring_gc_to_steady_state(rig: Rig) -> None:
+    rig.perf("randwrite", "-t", "120", "--number-ios", str(2 * 1024 * MIB // 4096))
+    rig.stats(reset=True)
+
+
+def write(rounds: int) -> Iterator[Row]:
+    for spare, least in [("50%", 1.4), ("10%", 1.0)]:
+        with _targets("--set", f"ftl.spare={spare}") as turns:
+            for kind in ("ram", "none"):
+                turns.run(kind, _bring_gc_to_steady_state)
+            iops = turns.medians(rounds, _iops("randwrite"))
+            amplification = turns.run("ram", Rig.stats)["ftl"]["waf"]
+        assert amplification > 1, "GC did not run"
+        case = f"vfio-user random write, `ram`, {spare} spare, WAF {amplification:.1f}"
+        yield ratio_row(f"{case}, against malloc", iops["ram"], iops["malloc"], "IOPS", least)
+        yield _parts_row(iops, least)
 
 
 def sequential(rounds: int) -> Iterator[Row]:
     size = 128 * 1024
-    for name, ours, malloc in _reads_and_writes(rounds, 1024, ("read", "write"), size):
-        case = f"vfio-user 128 KiB sequential {name}, `ram`, against malloc"
-        rate = f"{ours * size / 1e9:.1f} GB/s, {ours / malloc:.2f}x"
-        yield Row(case, rate, f"{malloc * size / 1e9:.1f} GB/s", ">= 1.0x", ours >= malloc)
-
-
-def read_none(rounds: int) -> Iterator[Row]:
-    def iops(baseline: bool) -> float:
-        with serve(*FAST, "--store", "none") as rig:
-            if baseline:
-                rig.export(_null(rig))
-            return rig.perf("randread").iops
-
-    ours, null = in_turn(rounds, lambda: iops(False), lambda: iops(True))
-    yield ratio_row("vfio-user random read, `none`, against null", ours, null, "IOPS", 0.7)
+    with _targets() as turns:
+        for workload in ("read", "write"):
+            iops = turns.medians(rounds, _iops(workload, size))
+            ours, malloc = iops["ram"], iops["malloc"]
+            case = f"vfio-user 128 KiB sequential {workload}, `ram`, against malloc"
+            rate = f"{ours * size / 1e9:.1f} GB/s, {ours / malloc:.2f}x"
+            yield Row(case, rate, f"{malloc * size / 1e9:.1f} GB/s", ">= 1.0x", ours >= malloc)
+            yield _parts_row(iops, 1.0)
 
 
 def over_tcp(rounds: int) -> Iterator[Row]:
-    for name, ours, malloc in _reads_and_writes(rounds, 256, ("randread", "randwrite"), tcp=True):
-        yield ratio_row(f"TCP random {name}, `ram`, against malloc", ours, malloc, "IOPS", 1.2)
+    with Turns() as turns:
+        for kind in ("ram", "malloc"):
+            turns.add(kind, _target(kind, size_mib=256, tcp=True))
+        for workload in ("read", "write"):
+            ours, malloc = turns.medians(rounds, _iops(f"rand{workload}", tcp=True)).values()
+            case = f"TCP random {workload}, `ram`, against malloc"
+            yield ratio_row(case, ours, malloc, "IOPS", 1.2)
 
 
 def file_store(rounds: int) -> Iterator[Row]:
@@ -167,9 +173,8 @@ def start_up(rounds: int) -> Iterator[Row]:
 
 
 CASES: dict[str, Callable[[int], Iterator[Row]]] = {
-    "live-read-ram": read_ram,
-    "live-write-ram": write_ram,
-    "live-read-none": read_none,
+    "live-read": read,
+    "live-write": write,
     "live-sequential": sequential,
     "live-tcp": over_tcp,
     "live-file": file_store,

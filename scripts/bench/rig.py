@@ -4,19 +4,23 @@
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from .report import CACHESSD, ROOT, SETTINGS
+from .report import CACHESSD, ROOT, SETTINGS, in_turn
 
 NQN = "nqn.2026-12.io.cachessd:ssd0"
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -64,6 +68,13 @@ class Rig:
         """The target's folder in /proc."""
         pid = self.process.pid
         return Path("/proc", Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
+
+    def pause(self) -> None:
+        """Stop the target, so that another can have its core."""
+        os.kill(int(self.target_proc().name), signal.SIGSTOP)
+
+    def resume(self) -> None:
+        os.kill(int(self.target_proc().name), signal.SIGCONT)
 
     def target_memory(self, field: str) -> int:
         """A line of the target's /proc status, in bytes."""
@@ -116,6 +127,29 @@ def fio_jobs(output: str) -> list[Any]:
     if any(job["error"] for job in jobs):
         sys.exit(f"fio met an error:\n{output}")
     return jobs
+
+
+class Turns(ExitStack):
+    """Targets that share a core. All stay up, so that their runs can follow each other closely."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rigs: dict[str, Rig] = {}
+
+    def add(self, name: str, starting: AbstractContextManager[Rig]) -> None:
+        rig = self.rigs[name] = self.enter_context(starting)
+        rig.pause()
+        self.callback(rig.resume)
+
+    def run(self, name: str, work: Callable[[Rig], T]) -> T:
+        self.rigs[name].resume()
+        result = work(self.rigs[name])
+        self.rigs[name].pause()
+        return result
+
+    def medians(self, rounds: int, measure: Callable[[Rig], float]) -> dict[str, float]:
+        turns = (partial(self.run, name, measure) for name in self.rigs)
+        return dict(zip(self.rigs, in_turn(rounds, *turns), strict=True))
 
 
 @contextmanager

@@ -2,15 +2,16 @@
 """A zoned drive against a plain one of the same flash, on the same requests."""
 
 from collections.abc import Callable, Iterator
-from statistics import median
+from functools import partial
 
 from .replay import count_instructions
-from .report import CACHESSD, Row, ratio_row
-from .rig import serve
+from .report import CACHESSD, SETTINGS, Row, ratio_row
+from .rig import Rig, Turns, serve
 
-GIB = 1 << 30
 REQUESTS = 40_000
 PLAIN, ZONED = (("--preset=fast", f"--set=ftl.mapping={mapping}") for mapping in ("page", "zoned"))
+JOB = ["--name=job", "--filename=drive", "--bs=4k", "--iodepth=128", "--gtod_reduce=1"]
+JOB += ["--zonemode=zbd", "--zonesize=64m", "--read_beyond_wp=1"]
 
 
 def replayed(rounds: int) -> Iterator[Row]:
@@ -38,18 +39,24 @@ def replayed(rounds: int) -> Iterator[Row]:
 
 
 def live(rounds: int) -> Iterator[Row]:
-    """Each is written in order, and then read. A store's page faults would hide the rest."""
+    """fio writes the drive again and again, and so resets each zone before it writes that."""
 
-    def iops(drive: tuple[str, ...]) -> tuple[float, float]:
-        with serve(*drive, "--set=ftl.precondition=none", "--store=none") as rig:
-            writes = rig.perf("write", "-t", "120", "--number-ios", str(GIB // 4096))
-            assert rig.stats()["host"]["refused"] == 0
-            return writes.iops, rig.perf("randread").iops
+    def iops(rig: Rig, workload: str) -> float:
+        (done,) = rig.fio(
+            *JOB, f"--rw={workload}", "--time_based", f"--runtime={SETTINGS.run_seconds}"
+        )
+        assert rig.stats()["host"]["refused"] == 0
+        return float(done["read"]["iops"] + done["write"]["iops"])
 
-    zoned, plain = zip(*[(iops(ZONED), iops(PLAIN)) for _ in range(rounds)], strict=True)
-    for i, name in enumerate(("sequential write", "random read")):
-        ours, theirs = (median(run[i] for run in runs) for runs in (zoned, plain))
-        yield ratio_row(f"vfio-user {name}, zoned, against plain", ours, theirs, "IOPS", 1.0)
+    for store in ("ram", "none"):
+        with Turns() as turns:
+            for name, drive in [("zoned", ZONED), ("plain", PLAIN)]:
+                turns.add(name, serve(*drive, f"--store={store}"))
+                turns.run(name, lambda rig: rig.fio(*JOB, "--rw=write"))
+            for name, workload in [("sequential write", "write"), ("random read", "randread")]:
+                zoned, plain = turns.medians(rounds, partial(iops, workload=workload)).values()
+                case = f"fio over vfio-user, {name}, `{store}`, zoned against plain"
+                yield ratio_row(case, zoned, plain, "IOPS", 1.0)
 
 
 CASES: dict[str, Callable[[int], Iterator[Row]]] = {"zoned-replay": replayed, "zoned-live": live}
