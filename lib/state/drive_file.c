@@ -3,19 +3,17 @@
 #include "cachessd/drive_file.h"
 
 #include "base/util.h"
-#include "cachessd/units.h"
+#include "state/disk.h"
 #include "state/state.h"
 #include "state/zone_marks.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,15 +27,6 @@ cachessd_drive_file_path(const char *store)
 	return store != NULL && strncmp(store, STORE_PREFIX, length) == 0 && store[length] != '\0'
 		       ? store + length
 		       : NULL;
-}
-
-/* To be freed; or NULL, if `path` is or memory is short. */
-static char *
-suffixed(const char *path, const char *suffix)
-{
-	char *name;
-
-	return path == NULL || asprintf(&name, "%s%s", path, suffix) < 0 ? NULL : name;
 }
 
 static bool
@@ -59,63 +48,6 @@ cachessd_drive_file_new_uuid(uint8_t uuid[CACHESSD_UUID_BYTES], struct cachessd_
 }
 
 static int
-fail_errno(const char *path, struct cachessd_error *error)
-{
-	if (errno == EFBIG) {
-		return CACHESSD_FAIL(
-			error, -EINVAL,
-			"%s: %s; raise `ulimit -f`, use another filesystem, or lower the capacity",
-			path, strerror(errno));
-	}
-	return CACHESSD_FAIL(error, errno == ENOSPC || errno == EIO ? -EIO : -EINVAL,
-			     "%s: %s; use a path that you can write to, on a disk with room", path,
-			     strerror(errno));
-}
-
-/* The size, up to `wanted`, that the filesystem allows: it refuses to seek any further. */
-static uint64_t
-largest_file(int fd, uint64_t wanted)
-{
-	off_t position = lseek(fd, 0, SEEK_CUR);
-	uint64_t low = 0, high = wanted;
-
-	while (low < high) {
-		uint64_t middle = high - (high - low) / 2;
-
-		if (lseek(fd, (off_t)middle, SEEK_SET) >= 0) {
-			low = middle;
-		} else {
-			high = middle - 1;
-		}
-	}
-	lseek(fd, position, SEEK_SET);
-	return low;
-}
-
-int
-cachessd_drive_file_check_size(int fd, const char *path, uint64_t bytes,
-			       struct cachessd_error *error)
-{
-	uint64_t most = largest_file(fd, bytes), step;
-	const char *remedy = "a filesystem with larger files, such as XFS";
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < most) {
-		most = limit.rlim_cur;
-		remedy = "raise `ulimit -f`";
-	}
-	if (most == bytes) {
-		return 0;
-	}
-	step = most >= TiB ? GiB : most >= MiB ? MiB : 1;
-	return CACHESSD_FAIL(error, -EINVAL,
-			     "%s: a file of %s is too large here; use capacity=%s or less, or %s",
-			     path, cachessd_units_format(CACHESSD_UNITS_SIZE, bytes).text,
-			     cachessd_units_format(CACHESSD_UNITS_SIZE, most - most % step).text,
-			     remedy);
-}
-
-static int
 blame(const char *path, int rc, struct cachessd_error *error)
 {
 	struct cachessd_error cause = *error;
@@ -128,7 +60,7 @@ cachessd_drive_file_read_config(const char *path, struct cachessd_config *config
 				struct cachessd_error *error)
 {
 	char *real = realpath(path, NULL);
-	char *state_path = suffixed(real, CACHESSD_DRIVE_FILE_STATE);
+	char *state_path = disk_suffixed(real, CACHESSD_DRIVE_FILE_STATE);
 	FILE *state = state_path == NULL ? NULL : fopen(state_path, "rbe");
 	struct cachessd_state_info info;
 	int rc = 0;
@@ -143,52 +75,6 @@ cachessd_drive_file_read_config(const char *path, struct cachessd_config *config
 	return rc;
 }
 
-int
-cachessd_drive_file_sync_folder(const char *path)
-{
-	char *copy = strdup(path);
-	int fd = copy == NULL ? -1 : open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int rc = fd < 0 ? -1 : fsync(fd);
-
-	if (fd >= 0) {
-		close(fd);
-	}
-	free(copy);
-	return rc;
-}
-
-/* A file being replaced: it is the old one or the whole new one, whenever the power goes. */
-struct replacement {
-	const char *path;
-	char *temporary;
-	FILE *stream;
-};
-
-static int
-replace_begin(struct replacement *new, const char *path, struct cachessd_error *error)
-{
-	*new = (struct replacement){path, suffixed(path, ".new")};
-	new->stream = new->temporary == NULL ? NULL : fopen(new->temporary, "wbe");
-	return new->stream == NULL ? fail_errno(path, error) : 0;
-}
-
-/* `rc` says how the writing went. */
-static int
-replace_end(struct replacement *new, int rc, struct cachessd_error *error)
-{
-	if (rc == 0 && (fflush(new->stream) != 0 || ferror(new->stream) ||
-			fsync(fileno(new->stream)) != 0 || rename(new->temporary, new->path) != 0 ||
-			cachessd_drive_file_sync_folder(new->path) != 0)) {
-		rc = fail_errno(new->path, error);
-	}
-	if (new->stream != NULL) {
-		fclose(new->stream);
-		unlink(new->temporary);
-	}
-	free(new->temporary);
-	return rc;
-}
-
 /* `how` is LOCK_EX or LOCK_SH. */
 static int
 lock_and_name(struct cachessd_drive_file *file, const char *path, int how,
@@ -199,8 +85,8 @@ lock_and_name(struct cachessd_drive_file *file, const char *path, int how,
 		return CACHESSD_FAIL(error, -EINVAL,
 				     "%s is in use; stop that drive, or name another file", path);
 	}
-	file->state_path = suffixed(file->path, CACHESSD_DRIVE_FILE_STATE);
-	file->marker_path = suffixed(file->path, CACHESSD_DRIVE_FILE_MARKER);
+	file->state_path = disk_suffixed(file->path, CACHESSD_DRIVE_FILE_STATE);
+	file->marker_path = disk_suffixed(file->path, CACHESSD_DRIVE_FILE_MARKER);
 	return file->state_path == NULL || file->marker_path == NULL
 		       ? CACHESSD_FAIL(error, -ENOMEM, "out of memory")
 		       : 0;
@@ -215,7 +101,7 @@ lock_data(struct cachessd_drive_file *file, const char *path, struct cachessd_er
 		file->fd = open(path, O_RDWR | O_CLOEXEC);
 	}
 	if (file->fd < 0 || (file->path = realpath(path, NULL)) == NULL) {
-		return fail_errno(path, error);
+		return disk_fail(path, error);
 	}
 	return lock_and_name(file, path, LOCK_EX, error);
 }
@@ -226,7 +112,7 @@ make_state(struct cachessd_drive_file *file, const struct cachessd_config *confi
 	   struct cachessd_error *error)
 {
 	struct replacement new;
-	int rc = replace_begin(&new, file->state_path, error);
+	int rc = disk_replace_begin(&new, file->state_path, error);
 
 	if (rc == 0 && is_null(file->saved.uuid)) {
 		rc = cachessd_drive_file_new_uuid(file->saved.uuid, error);
@@ -236,7 +122,7 @@ make_state(struct cachessd_drive_file *file, const struct cachessd_config *confi
 		rc = cachessd_state_write_new(new.stream, config, file->saved.uuid, error);
 	}
 	file->made_state = true;
-	return replace_end(&new, rc, error);
+	return disk_replace_end(&new, rc, error);
 }
 
 /* The marker holds the save that it follows, and the starts since. One of an older save is void. */
@@ -307,7 +193,7 @@ restore(struct cachessd_drive_file *file, FILE *state, const struct cachessd_con
 		rc = zone_marks_meet(file, *model, error);
 	}
 	if (rc == 0 && size == 0 && ftruncate(file->fd, (off_t)file->saved.capacity_bytes) != 0) {
-		rc = fail_errno(file->path, error);
+		rc = disk_fail(file->path, error);
 	}
 	return rc;
 }
@@ -340,7 +226,7 @@ open_locked(struct cachessd_drive_file *file, const struct cachessd_config *conf
 	}
 	state = fopen(file->state_path, "rbe");
 	if (state == NULL) {
-		return fail_errno(file->state_path, error);
+		return disk_fail(file->state_path, error);
 	}
 	rc = restore(file, state, config, status.st_size, model, error);
 	fclose(state);
@@ -432,14 +318,14 @@ int
 cachessd_drive_file_mark_running(struct cachessd_drive_file *file, struct cachessd_error *error)
 {
 	struct replacement new;
-	int rc = replace_begin(&new, file->marker_path, error);
+	int rc = disk_replace_begin(&new, file->marker_path, error);
 
 	if (rc == 0) {
 		cachessd_drive_file_write_marker(file, file->crashes + 1, new.stream);
 	}
-	rc = replace_end(&new, rc, error);
+	rc = disk_replace_end(&new, rc, error);
 	return rc == 0 && file->zone_count > 0 && zone_marks_map(file) != 0
-		       ? fail_errno(file->marker_path, error)
+		       ? disk_fail(file->marker_path, error)
 		       : rc;
 }
 
@@ -451,13 +337,13 @@ cachessd_drive_file_save(struct cachessd_drive_file *file, struct cachessd_devic
 	int rc;
 
 	if (fdatasync(file->fd) != 0) {
-		return fail_errno(file->path, error);
+		return disk_fail(file->path, error);
 	}
-	rc = replace_begin(&new, file->state_path, error);
+	rc = disk_replace_begin(&new, file->state_path, error);
 	if (rc == 0) {
 		rc = cachessd_state_write(new.stream, model, file->saved.uuid, error);
 	}
-	rc = replace_end(&new, rc, error);
+	rc = disk_replace_end(&new, rc, error);
 	if (rc == 0) {
 		unlink(file->marker_path);
 	}
@@ -513,12 +399,12 @@ cachessd_drive_file_save_namespaces(struct cachessd_drive_file *file,
 				    struct cachessd_error *error)
 {
 	struct replacement new;
-	int rc = replace_begin(&new, file->state_path, error);
+	int rc = disk_replace_begin(&new, file->state_path, error);
 
 	if (rc == 0) {
 		rc = copy_state(file, new.stream, file->saved.uuid, model, error);
 	}
-	return replace_end(&new, rc, error);
+	return disk_replace_end(&new, rc, error);
 }
 
 int
