@@ -80,7 +80,7 @@ a_read_between_the_pieces_of_a_write_leaves_its_kind_alone(void)
 	stock_init(&stock, &g_arena);
 	labeler_request(&labeler, &stock, &write);
 	labeler_request(&labeler, &stock, &read);
-	labeler_use(&labeler, &stock, 0, &access, &interest, true);
+	labeler_write(&labeler, &stock, 0, &access, &interest, true);
 	UT_EQUAL(stock.kept.kinds[0], kinds_of_use(0, SHAPE_LARGE, false));
 	drive_close(device);
 }
@@ -259,6 +259,32 @@ with_no_lulls_a_write_takes_the_wait(void)
 	drive_close(without);
 }
 
+/* Nothing can be foreseen, and reads come just often enough for holds to seem worth their cost. */
+static double
+mix_at_random(const char *settings)
+{
+	struct cachessd_device *device = drive_open("%s", settings);
+	uint64_t random = 1;
+	double mean;
+
+	for (int i = 0; i < 6000; i++) {
+		bool reading = random_below(&random, 10) < 3;
+		uint32_t units = reading && random_below(&random, 20) == 0 ? 4 : ROOMY_UNITS;
+
+		(reading ? drive_read : drive_write)(device, random_below(&random, units), 1);
+		drive_idle(device, random_below(&random, 100 * NS_PER_US));
+	}
+	mean = drive_result(device, "latency_us.all.mean");
+	drive_close(device);
+	return mean;
+}
+
+static void
+holds_add_under_a_tenth_to_all_waits(void)
+{
+	UT_NEAR(mix_at_random(AUTO) / mix_at_random(AUTO "auto.hold=off"), 1.055, 0.045);
+}
+
 /* Emptying the buffer at each bout would only program data sooner than LRU does. */
 static void
 amid_random_reads_a_bout_leaves_much_dirty(void)
@@ -361,6 +387,7 @@ UT_MAIN(UT_TEST(worth_is_hits_for_the_time_held), UT_TEST(large_counts_go_on_ris
 	UT_TEST(hot_writes_stay_dirty_while_a_stream_is_programmed),
 	UT_TEST(bursts_find_room_after_the_first), UT_TEST(programs_wait_for_a_lull),
 	UT_TEST(with_no_lulls_a_write_takes_the_wait),
+	UT_TEST(holds_add_under_a_tenth_to_all_waits),
 	UT_TEST(amid_random_reads_a_bout_leaves_much_dirty),
 	UT_TEST(a_write_that_comes_in_pieces_is_programmed_as_it_comes),
 	UT_TEST(its_timer_stops_when_nothing_is_due),

@@ -25,6 +25,10 @@
 /* A guess beyond the next read needs this much more, since waiting tells whether that one came. */
 #define DEEP_ODDS JUDGE_BIT
 
+/* It looks at a die before one read in so many, and each look has this weight in the load. */
+#define LOAD_SAMPLE 4
+#define LOAD_WEIGHT (1.0F / 32)
+
 /* A read of this many more units takes about twice as long. */
 #define DOUBLING_UNITS 4
 
@@ -36,9 +40,11 @@
 void
 buyer_sample_load(struct buyer *buyer)
 {
-	buyer->next_die = buyer->next_die + 1 < buyer->view->dies ? buyer->next_die + 1 : 0;
-	buyer->busy = auto_fade(buyer->busy, 63.0F / 64) +
-		      (cachessd_die_idle(buyer->view, buyer->next_die) ? 0 : 1.0F / 64);
+	if (auto_in_sample(++buyer->reads, LOAD_SAMPLE)) {
+		buyer->next_die = buyer->next_die + 1 < buyer->view->dies ? buyer->next_die + 1 : 0;
+		buyer->busy = auto_fade(buyer->busy, 1 - LOAD_WEIGHT) +
+			      (cachessd_die_idle(buyer->view, buyer->next_die) ? 0 : LOAD_WEIGHT);
+	}
 }
 
 static void

@@ -33,6 +33,7 @@ struct buyer {
 	float read;	/* these two fade together */
 	float wasted;
 	float busy; /* the share of dies that reads find at work */
+	uint32_t reads;
 	uint32_t next_die;
 	int32_t bar;
 	uint32_t reach;	     /* how many units ahead of the host a predictor may look */

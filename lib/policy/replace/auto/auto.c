@@ -61,7 +61,7 @@ keeper_metadata_bytes(const void *self)
 	return ((const struct keeper *)self)->bytes;
 }
 
-static NOINLINE void
+static NOINLINE FLATTEN void
 begin_request(struct keeper *keeper, const struct cachessd_request *request, bool reading)
 {
 	labeler_request(&keeper->labeler, &keeper->stock, request);
@@ -169,56 +169,65 @@ keeper_evict(void *self, const struct cachessd_access *access)
 	cachessd_evict(keeper->view, slot, CACHESSD_NONE);
 }
 
-static inline struct interest *
-interest_in(struct keeper *keeper, const struct cachessd_access *access)
+/* A slot that was there when the policy took over. */
+static NOINLINE void
+adopt(struct keeper *keeper, uint32_t slot)
 {
-	return access->cause == CACHESSD_CAUSE_WRITE ? &keeper->writes : &keeper->reads;
+	struct stock *stock = &keeper->stock;
+
+	shelf_label(&stock->clean, slot, KIND_WRITTEN);
+	shelf_label(&stock->kept, slot, SHAPE_SMALL);
+	stock_put(stock, slot,
+		  cachessd_slot_dirty(keeper->view, slot)	  ? PLACE_KEPT
+		  : cachessd_slot_programming(keeper->view, slot) ? PLACE_LANDING
+								  : PLACE_CLEAN);
 }
 
-static void
+static FLATTEN void
 keeper_insert(void *self, uint32_t slot, const struct cachessd_access *access)
 {
 	struct keeper *keeper = self;
 	struct stock *stock = &keeper->stock;
-	enum place place = PLACE_CLEAN;
 
-	if (access->request != NULL) {
-		labeler_use(&keeper->labeler, stock, slot, access, interest_in(keeper, access),
-			    true);
+	if (access->cause == CACHESSD_CAUSE_WRITE) {
+		labeler_write(&keeper->labeler, stock, slot, access, &keeper->writes, true);
+		keeper->triage.new_misses++;
+		stock_put(stock, slot, PLACE_KEPT);
+	} else if (access->cause == CACHESSD_CAUSE_READ) {
+		labeler_read(&keeper->labeler, stock, slot, access, &keeper->reads, true);
+		stock_put(stock, slot, PLACE_CLEAN);
 	} else if (access->cause == CACHESSD_CAUSE_PREFETCH) {
 		labeler_prefetch(&keeper->labeler, stock, slot, access->unit);
+		stock_put(stock, slot, PLACE_CLEAN);
 	} else {
-		shelf_label(&stock->clean, slot, KIND_WRITTEN);
-		shelf_label(&stock->kept, slot, SHAPE_SMALL);
-		place = cachessd_slot_programming(keeper->view, slot) ? PLACE_LANDING : PLACE_CLEAN;
+		adopt(keeper, slot);
 	}
-	if (cachessd_slot_dirty(keeper->view, slot)) {
-		keeper->triage.new_misses += access->request != NULL;
-		place = PLACE_KEPT;
-	}
-	stock_put(stock, slot, place);
 }
 
-static void
+static FLATTEN void
 keeper_hit(void *self, uint32_t slot, const struct cachessd_access *access)
 {
 	struct keeper *keeper = self;
 	struct stock *stock = &keeper->stock;
-	struct interest *interest = interest_in(keeper, access);
 	enum place place = stock->places[slot];
-	bool writing = access->cause == CACHESSD_CAUSE_WRITE;
 
-	interest_hit(interest);
-	if (writing) {
+	if (access->cause == CACHESSD_CAUSE_WRITE) {
+		interest_hit(&keeper->writes);
 		note_written(keeper);
-	} else if (place != PLACE_CLEAN) {
-		labeler_use(&keeper->labeler, stock, slot, access, interest, false);
+		keeper->triage.new_misses += place == PLACE_CLEAN || place == PLACE_LANDING;
+		stock_take(stock, slot);
+		labeler_write(&keeper->labeler, stock, slot, access, &keeper->writes, false);
+		stock_put(stock, slot, PLACE_KEPT);
 		return;
 	}
-	keeper->triage.new_misses += writing && (place == PLACE_CLEAN || place == PLACE_LANDING);
-	stock_take(stock, slot);
-	labeler_use(&keeper->labeler, stock, slot, access, interest, false);
-	stock_put(stock, slot, writing ? PLACE_KEPT : PLACE_CLEAN);
+	interest_hit(&keeper->reads);
+	if (place == PLACE_CLEAN) {
+		shelf_remove(&stock->clean, slot);
+	}
+	labeler_read(&keeper->labeler, stock, slot, access, &keeper->reads, false);
+	if (place == PLACE_CLEAN) {
+		shelf_add(&stock->clean, slot);
+	}
 }
 
 static void

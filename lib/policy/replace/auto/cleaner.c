@@ -18,9 +18,6 @@
 #define LEAST_RISK 0.002F
 #define MOST_RISK 0.5F
 
-/* Above this risk, only one stripe is on its way at a time. */
-#define QUEUE_RISK 0.3F
-
 /* In program times: what each lull that does not come adds to the lag, and the most. */
 #define LAG_PARTS 16
 #define LONGEST_LAG 4
@@ -174,7 +171,8 @@ static uint32_t
 pages_to_start(const struct cleaner *cleaner, const struct stock *stock)
 {
 	uint32_t planes = stock->view->planes, pages = pages_programming(stock->view);
-	bool risky = spares_reads(cleaner) && lulls_risk_at_once(&cleaner->lulls) > QUEUE_RISK;
+	bool risky =
+		spares_reads(cleaner) && lulls_risk_at_once(&cleaner->lulls) >= HOLDS_LEAST_RISK;
 
 	if ((cleaner->urgent && !risky) || cleaner->lulls.scene == LULLS_AFTER_WRITE) {
 		return 2 * planes - MIN(pages, 2 * planes);

@@ -44,54 +44,84 @@ in_long_sample(uint32_t unit, uint32_t units)
 	return auto_in_sample(unit, units > LONGEST_UNITS ? LONGEST_SAMPLE : LONG_SAMPLE);
 }
 
-/* Count a use in a unit's record, unless it only takes up where the last one left off. */
-static inline uint32_t
-count_use(const struct labeler_side *side, struct reuse_record *record, bool begins_within)
+/* Whether the request begins, and ends, inside a unit. */
+struct edges {
+	bool begins;
+	bool ends;
+};
+
+static inline struct edges
+edges_of(const struct cachessd_view *view, const struct cachessd_access *access)
 {
-	if (record->uses == 0 || !(begins_within && side->shape == SHAPE_SEQUENTIAL)) {
+	const struct cachessd_request *request = access->request;
+	uint64_t start = (uint64_t)access->unit * view->unit_bytes;
+
+	return (struct edges){request->offset > start,
+			      request->offset + request->length < start + view->unit_bytes};
+}
+
+static inline bool
+is_sampled(const struct labeler_side *side, uint32_t unit, struct edges edges)
+{
+	return side->units <= LONG_UNITS || edges.begins || edges.ends ||
+	       in_long_sample(unit, side->units);
+}
+
+/* Count a use in a unit's record. `missed` is the interest in its direction, or NULL for a hit. */
+static inline void
+count_use(struct labeler_side *side, struct reuse *reuse, uint32_t unit, struct edges edges,
+	  struct interest *missed)
+{
+	struct reuse_record *record = reuse_touch(reuse, unit, true);
+
+	if (missed != NULL && record->uses > 0 && (reuse->now - record->stamp) / 2 < reuse->slots) {
+		interest_near_hit(missed);
+	}
+	/* It is no new use if it only takes up where the last one left off. */
+	if (record->uses == 0 || !(edges.begins && side->shape == SHAPE_SEQUENTIAL)) {
 		record->uses += record->uses < MOST_USES;
 	}
-	return kinds_level(record->uses);
+	side->past.level = kinds_level(record->uses);
+	reuse_enter(reuse, record, kinds_of_use(side->past.level, side->shape, edges.ends));
 }
 
 void
-labeler_use(struct labeler *labeler, struct stock *stock, uint32_t slot,
-	    const struct cachessd_access *access, struct interest *interest, bool missed)
+labeler_read(struct labeler *labeler, struct stock *stock, uint32_t slot,
+	     const struct cachessd_access *access, struct interest *interest, bool missed)
 {
-	const struct cachessd_request *request = access->request;
-	const struct cachessd_view *view = stock->view;
-	bool writing = access->cause == CACHESSD_CAUSE_WRITE;
-	struct labeler_side *side = writing ? &labeler->writes : &labeler->reads;
-	struct shelf *clean = &stock->clean, *own = writing ? &stock->kept : clean;
-	uint64_t start = (uint64_t)access->unit * view->unit_bytes;
-	bool begins_within = request->offset > start;
-	bool open = request->offset + request->length < start + view->unit_bytes;
-	bool sampled = side->units <= LONG_UNITS || begins_within || open ||
-		       in_long_sample(access->unit, side->units);
+	struct labeler_side *side = &labeler->reads;
+	struct edges edges = edges_of(stock->view, access);
 
-	clean->reuse.now++;
-	stock->kept.reuse.now += writing;
-	if (writing && interest->lost ? auto_in_sample(access->unit, INTEREST_SAMPLE) : sampled) {
-		struct reuse_record *record = reuse_touch(&own->reuse, access->unit, true);
+	stock->clean.reuse.now++;
+	if (is_sampled(side, access->unit, edges)) {
+		count_use(side, &stock->clean.reuse, access->unit, edges, missed ? interest : NULL);
+		cachessd_charge_after(stock->view, labeler->step_ns);
+	}
+	shelf_label(&stock->clean, slot, kinds_of_use(side->past.level, side->shape, edges.ends));
+}
 
-		if (missed && record->uses > 0 &&
-		    (own->reuse.now - record->stamp) / 2 < view->slots) {
-			interest_near_hit(interest);
-		}
-		side->past.level = count_use(side, record, begins_within);
-		reuse_enter(&own->reuse, record, kinds_of_use(side->past.level, side->shape, open));
-		if (writing) {
-			record = reuse_touch(&clean->reuse, access->unit, false);
-			side->past.was_read = record->uses > 0;
-			reuse_enter(&clean->reuse, record,
-				    kinds_of_written(side->shape, side->past.was_read));
-		}
-		cachessd_charge_after(view, labeler->step_ns);
+void
+labeler_write(struct labeler *labeler, struct stock *stock, uint32_t slot,
+	      const struct cachessd_access *access, struct interest *interest, bool missed)
+{
+	struct labeler_side *side = &labeler->writes;
+	struct edges edges = edges_of(stock->view, access);
+	struct reuse *reads = &stock->clean.reuse;
+
+	reads->now++;
+	stock->kept.reuse.now++;
+	if (interest->lost ? auto_in_sample(access->unit, INTEREST_SAMPLE)
+			   : is_sampled(side, access->unit, edges)) {
+		struct reuse_record *record;
+
+		count_use(side, &stock->kept.reuse, access->unit, edges, missed ? interest : NULL);
+		record = reuse_touch(reads, access->unit, false);
+		side->past.was_read = record->uses > 0;
+		reuse_enter(reads, record, kinds_of_written(side->shape, side->past.was_read));
+		cachessd_charge_after(stock->view, labeler->step_ns);
 	}
-	shelf_label(own, slot, kinds_of_use(side->past.level, side->shape, open));
-	if (writing) {
-		shelf_label(clean, slot, kinds_of_written(side->shape, side->past.was_read));
-	}
+	shelf_label(&stock->kept, slot, kinds_of_use(side->past.level, side->shape, edges.ends));
+	shelf_label(&stock->clean, slot, kinds_of_written(side->shape, side->past.was_read));
 }
 
 /* The unit's last use counts as no hit: what can be prefetched need not be kept. */

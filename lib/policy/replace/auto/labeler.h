@@ -45,8 +45,10 @@ void labeler_request(struct labeler *labeler, const struct stock *stock,
  * A read or a write, which `missed` or not, with the `interest` in its direction. The slot must be
  * on no shelf, except that one which is read may be on the kept shelf.
  */
-void labeler_use(struct labeler *labeler, struct stock *stock, uint32_t slot,
-		 const struct cachessd_access *access, struct interest *interest, bool missed);
+void labeler_read(struct labeler *labeler, struct stock *stock, uint32_t slot,
+		  const struct cachessd_access *access, struct interest *interest, bool missed);
+void labeler_write(struct labeler *labeler, struct stock *stock, uint32_t slot,
+		   const struct cachessd_access *access, struct interest *interest, bool missed);
 
 void labeler_prefetch(const struct labeler *labeler, struct stock *stock, uint32_t slot,
 		      uint32_t unit);
