@@ -11,8 +11,8 @@ KVM_PROBE_SECONDS=5
 NOT_BOOTABLE='No bootable|UEFI Interactive Shell'
 VFIO_USER='"driver":"vfio-user-pci","socket":{"path":"cntrl","type":"unix"}'
 
-scripts=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
-program=scripts/guest
+scripts=${BASH_SOURCE[0]%/*} # those who source this give a whole path
+program=scripts/guest never=''
 # With no commands, the VM takes one request after another from guest-request.
 commands='' pass_stdin='' time_limit='' cause=''
 socket_dir='' port='' nqn='' connect=yes share=''
@@ -22,6 +22,12 @@ system='' system_is_kept=''
 
 # spawn COMMAND...: start a background job that even a SIGKILL of this script takes along.
 spawn() { setpriv --pdeathsig KILL "$@" < /dev/null & }
+
+# pause SECONDS: unlike sleep, it starts no program.
+pause() {
+	[[ -n $never ]] || exec {never}<> <(:)
+	read -rt "$1" -u "$never" || true
+}
 
 alive() { kill -0 "$1" 2> /dev/null; }
 
@@ -47,7 +53,7 @@ kvm_boots() {
 		-kernel deps/vmlinuz -append 'console=ttyS0 quiet panic=-1' &> /dev/null
 	pid=$!
 	while alive "$pid" && ((SECONDS <= deadline)); do
-		sleep 0.05
+		pause 0.05
 	done
 	stop "$pid"
 	grep -qs 'Unable to mount root' probe
@@ -97,7 +103,7 @@ await() {
 	local deadline=$((SECONDS + ${time_limit:-$BOOT_SECONDS}))
 	until "${@:2}"; do
 		alive "$1" && ((SECONDS <= deadline)) || return
-		sleep 0.05
+		pause 0.05
 	done
 }
 
@@ -270,8 +276,7 @@ finished() {
 
 # Copy the commands' output until the VM ends, and end it when its time is up.
 watch_vm() {
-	local start=$SECONDS booting=$SECONDS out=$vm err=$vm last='' never
-	exec {never}<> <(:)
+	local start=$SECONDS booting=$SECONDS out=$vm err=$vm last=''
 	if [[ -n $commands ]]; then
 		spawn tail -c +1 -f -s 0.05 --pid "$vm" stdout
 		out=$!
@@ -288,7 +293,7 @@ watch_vm() {
 			cause="the guest's output can no longer be written"
 		fi
 		[[ -z $cause ]] || break
-		read -rt 0.1 -u "$never" || true
+		pause 0.1
 	done
 	stop "$vm"
 	wait "$out" "$err" 2> /dev/null || true
