@@ -21,10 +21,12 @@
 
 #define NAP_US 800 /* with the kernel's slack, about a millisecond */
 #define LINGER_MS 20
+#define POLLS_PER_NAP 8 /* a command passes from poller to poller before it counts as progress */
 
 struct napper {
 	struct spdk_thread *thread;
 	struct spdk_poller *poller;
+	uint32_t polls;
 	SLIST_ENTRY(napper) link;
 };
 
@@ -55,12 +57,13 @@ nap_if_idle(void *arg)
 static int
 nap_if_waiting(void *arg)
 {
+	struct napper *napper = arg;
 	uint64_t now = spdk_get_ticks();
 	uint64_t last = atomic_load_explicit(&g_progress_ticks, memory_order_relaxed);
 
 	if (bdev_cachessd_made_progress()) {
 		atomic_store_explicit(&g_progress_ticks, now, memory_order_relaxed);
-	} else if (now > last) {
+	} else if (now > last && ++napper->polls % POLLS_PER_NAP == 0) {
 		nap_after((now - last) / (spdk_get_ticks_hz() / SPDK_SEC_TO_USEC));
 	}
 	return SPDK_POLLER_IDLE;
@@ -72,7 +75,7 @@ napper_start(void *arg)
 	struct napper *napper = arg;
 
 	spdk_thread_bind(napper->thread, true);
-	napper->poller = nap_is_wanted() ? SPDK_POLLER_REGISTER(nap_if_waiting, NULL, 0)
+	napper->poller = nap_is_wanted() ? SPDK_POLLER_REGISTER(nap_if_waiting, napper, 0)
 					 : SPDK_POLLER_REGISTER(nap_if_idle, NULL, 0);
 }
 
