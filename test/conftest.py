@@ -4,6 +4,7 @@
 import os
 import shutil
 import signal
+import sys
 import tempfile
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +13,15 @@ import pytest
 from harness import Drive, Target
 from xdist.scheduler import LoadScopeScheduling
 
+# Under PYTHONDONTWRITEBYTECODE, every lane would rewrite every test's assertions on every run.
+sys.dont_write_bytecode = False
+
 # Long files start early, so that no lane is left with one when the others have finished.
-FIRST = ["test_boot", "test_package", "test_reproduce", "test_libvirt", "test_sweep"]
-FIRST += ["test_examples", "test_record", "test_fio", "test_guest_rounds", "test_report"]
-FIRST += ["test_guest", "test_power_cut", "test_kernel_host", "test_robust", "test_data"]
-FIRST += ["test_harsh_cuts", "test_health", "test_file_store", "test_plugin", "test_trace"]
+FIRST = ["test_harsh_cuts", "test_package", "test_boot", "test_reproduce", "test_examples"]
+FIRST += ["test_record", "test_fio", "test_guest_rounds", "test_kernel_host", "test_robust"]
+FIRST += ["test_sweep", "test_guest", "test_libvirt", "test_zns_guest", "test_fdp"]
+FIRST += ["test_namespaces", "test_admin", "test_sweep_dask", "test_power_cut", "test_health"]
+FIRST += ["test_data", "test_report", "test_plugin", "test_pip", "test_faults", "test_trace"]
 GROUPS = "cachessd/groups"
 
 

@@ -29,10 +29,11 @@ def clone(folder):
     """Of the working tree as it would be committed, so that edits are tested too."""
     git = ["git", f"--git-dir={folder}/origin.git", f"--work-tree={ROOT}"]
     git += ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=0"]
+    git += ["-c", "core.compression=0"]
     run("git", "init", "--bare", folder / "origin.git")
     run(*git, "add", "--all", cwd=ROOT)
     run(*git, "commit", "--no-verify", "--message=snapshot", cwd=ROOT)
-    run("git", "clone", f"file://{folder}/origin.git", folder / "clone")
+    run("git", "clone", folder / "origin.git", folder / "clone")
     return folder / "clone"
 
 

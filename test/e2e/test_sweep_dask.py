@@ -24,6 +24,12 @@ from lab_harness import (
 ADDRESS = "tcp://127.0.0.1:8786"
 LOOPBACK = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
 HOLD_NETWORK = f"{LOOPBACK_UP}; print(flush=True); input()"
+# By default each process of a cluster profiles itself, and wakes 150 times a second.
+QUIET = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "500ms",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "5s",
+}
 # A worker sees neither cachessd, nor the lab, nor the folder "private".
 HIDE = """
 for each in "$1/build" "$1/scripts" ../private; do mount -t tmpfs none "$each"; done
@@ -55,7 +61,7 @@ class Cluster:
         command = [*self.inside, *within, sys.executable, "-m", "dask", *words, *LOOPBACK]
         with open(f"{name}.log", "w") as log:
             return self.stack.enter_context(
-                started(*command, stdout=log, stderr=log, cwd="cluster")
+                started(*command, stdout=log, stderr=log, cwd="cluster", env=os.environ | QUIET)
             )
 
     def sweep(self, *args, **kwargs):

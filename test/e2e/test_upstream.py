@@ -6,6 +6,7 @@ its headers: our patches, what Ceph's fork added, and what upstream has removed 
 
 import re
 import shutil
+from pathlib import Path
 
 from harness import ROOT, run, spdk_dir
 
@@ -42,7 +43,11 @@ def test_the_module_compiles_against_a_later_unpatched_spdk(tmp_path):
     assert added
     assert not defined.intersection(added)
 
+    # One at a time and by relative paths, so that ccache knows those that it has seen.
+    for name in ("app", "bdev_cachessd", "lib"):
+        Path(name).symlink_to(ROOT / name)
     sources = [*ROOT.glob("bdev_cachessd/**/*.c"), *ROOT.glob("app/cachessd_tgt/*.c")]
     flags = ["-std=gnu11", "-D_GNU_SOURCE", "-Wall", "-Werror", "-Wno-format-truncation"]
-    folders = ["-I", ROOT / "lib/include", "-I", ROOT / "lib", "-isystem", tmp_path / "include"]
-    run("cc", "-fsyntax-only", *flags, *folders, *sources)
+    flags += ["-fsyntax-only", "-Ilib/include", "-Ilib", "-isystem", "include"]
+    for source in sources:
+        run(ROOT / "scripts/deps/cached", "cc", *flags, "-c", source.relative_to(ROOT))
