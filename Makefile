@@ -25,7 +25,10 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) -MMD -MP
 # Plug-ins call back into the program that loads them.
 EXPORTS := -Wl,--export-dynamic-symbol='cachessd_*'
-LIB_LIBS := -larchive -lz -lm -ldl
+# At a fixed address, no start has to relocate the sanitizers' megabytes of tables.
+LINK_SANITIZED = $(CC) $(SANITIZE) -no-pie $(EXPORTS)
+# The CLI loads libarchive only when it needs it; app/cachessd/archive.c says why.
+LIB_LIBS := -Wl,--push-state,--as-needed -larchive -Wl,--pop-state -lz -lm -ldl
 CLI_LIBS := -ljson-c -linih -lresolv -lpthread
 # docs/library.md says when the number changes.
 SONAME := libcachessd.so.0
@@ -42,7 +45,7 @@ UNIT_HELPERS := $(filter-out %_ut.c,$(call sources,test/unit))
 
 objects = $(1:%.c=$(BUILD)/obj/%.o)
 sanitized = $(1:%.c=$(BUILD)/asan/%.o)
-say = @printf '  %-5s %s\n' $(1) $(2) >&2 && mkdir -p $(@D)
+say = @printf '  %-5s %s\n' $(1) $(2) >&2 && { [ -d $(@D) ] || mkdir -p $(@D); }
 Q := $(if $(V),,@)
 
 .PHONY: all replay library lab dask run check test unit golden e2e lint format bench spdk-dir clean FORCE
@@ -106,9 +109,9 @@ $(BUILD)/bin/cachessd: $(call objects,$(CLI_SRCS) $(LIB_SRCS))
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(EXPORTS) $^ $(CLI_LIBS) $(LIB_LIBS) -o $@
 
-# heap.c and attach_log.c in app/cachessd_tgt say why.
+# heap.c, numa.c and attach_log.c in app/cachessd_tgt say why.
 $(BUILD)/bin/cachessd_tgt $(BUILD)/asan/bin/cachessd_tgt: private EXPORTS += -Wl,--wrap=spdk_free \
-	-Wl,--wrap=nvmf_subsystem_add_ctrlr,--wrap=nvmf_subsystem_remove_ctrlr
+	-Wl,--wrap=eal_cpu_socket_id,--wrap=nvmf_subsystem_add_ctrlr,--wrap=nvmf_subsystem_remove_ctrlr
 $(BUILD)/bin/cachessd_tgt $(BUILD)/asan/bin/cachessd_tgt: private CLI_LIBS += -lfuse3 -lmicrohttpd
 
 $(BUILD)/bin/cachessd_tgt: $(call objects,$(TGT_SRCS) $(LIB_SRCS))
@@ -143,7 +146,7 @@ $(BUILD)/lib/cachessd/python.h: app/cachessd/common/host.h $(wildcard lib/includ
 # For setup.py, which may install nothing.
 .PHONY: system-libraries
 system-libraries:
-	@echo $(CLI_LIBS) $(LIB_LIBS)
+	@echo $(filter -l%,$(CLI_LIBS) $(LIB_LIBS))
 
 # The bdev as one object, for other SPDK applications. Its inner names could collide with theirs.
 .PHONY: bdev
@@ -164,7 +167,7 @@ FIO_CFLAGS = -isystem $(FIO_DIR) -include config-host.h
 all: $(BUILD)/lib/cachessd/fio_shim
 $(BUILD)/asan/lib/cachessd/spdk_bdev: | $(BUILD)/asan/lib/cachessd/fio_shim
 $(BUILD)/lib/cachessd/fio_shim $(BUILD)/asan/lib/cachessd/fio_shim: $(FIO_SHIM_SRCS) \
-		$(wildcard app/fio_shim/*.h) app/nap.h Makefile $(BUILD)/spdk-dir
+		$(wildcard app/*.h app/fio_shim/*.h) Makefile $(BUILD)/spdk-dir
 	$(call say,LINK,$@)
 	$(Q)[ ! -e $(SPDK)/build/fio/spdk_bdev ] || $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) \
 		$(FIO_CFLAGS) $(LDFLAGS) -shared -fPIC -fvisibility=hidden $(FIO_SHIM_SRCS) -ldl -o $@
@@ -178,13 +181,13 @@ $(BUILD)/share/cachessd/lab/main.py $(BUILD)/asan/share/cachessd/lab/main.py: %/
 # The same two under ASan and UBSan, for the end-to-end tests.
 $(BUILD)/asan/bin/cachessd: $(call sanitized,$(CLI_SRCS) $(LIB_SRCS))
 	$(call say,LINK,$@)
-	$(Q)$(CC) $(SANITIZE) $(EXPORTS) $^ $(CLI_LIBS) $(LIB_LIBS) -o $@
+	$(Q)$(LINK_SANITIZED) $^ $(CLI_LIBS) $(LIB_LIBS) -o $@
 
 $(BUILD)/asan/bin/cachessd_tgt: $(call sanitized,$(TGT_SRCS) $(LIB_SRCS))
 $(BUILD)/asan/bin/bdev_test: $(call sanitized,$(BDEV_TEST_SRCS) $(LIB_SRCS))
 $(BUILD)/asan/bin/cachessd_tgt $(BUILD)/asan/bin/bdev_test:
 	$(call say,LINK,$@)
-	$(Q)$(CC) $(SANITIZE) $(EXPORTS) $^ $(SPDK_LIBS) -lcunit $(CLI_LIBS) $(LIB_LIBS) -o $@
+	$(Q)$(LINK_SANITIZED) $^ $(SPDK_LIBS) -lcunit $(CLI_LIBS) $(LIB_LIBS) -o $@
 
 # Packaging
 
@@ -220,11 +223,14 @@ deb: all $(BUILD)/packages/deb
 UNIT_RUNS := $(UNIT_SRCS:test/%_ut.c=%)
 .PHONY: $(UNIT_RUNS)
 
+# test/unit/sanitizer.c says why.
+$(BUILD)/asan/%_ut: private EXPORTS += -static-libasan -static-libubsan \
+	-Wl,--wrap=_ZN11__sanitizer16internal_madviseEmmi
 $(BUILD)/asan/%_ut: $(BUILD)/asan/%_ut.o $(call sanitized,$(UNIT_HELPERS) $(LIB_SRCS))
-	$(Q)$(CC) $(SANITIZE) $(EXPORTS) $^ -lcunit $(CLI_LIBS) $(LIB_LIBS) -o $@
+	$(Q)$(LINK_SANITIZED) $^ -lcunit $(CLI_LIBS) $(LIB_LIBS) -o $@
 
 $(UNIT_RUNS): %: $(BUILD)/asan/test/%_ut
-	@$(NICE) $< > $<.log 2>&1; status=$$?; echo "== $@$$(sed '1,5d; /^$$/d; s/^/\n/' $<.log | tr -s '\n')"; \
+	@$(UNIT_PRIORITY) $< > $<.log 2>&1; status=$$?; echo "== $@$$(sed '1,5d; /^$$/d; s/^/\n/' $<.log | tr -s '\n')"; \
 		exit $$status
 
 unit: $(UNIT_RUNS)
@@ -246,7 +252,7 @@ $(BUILD)/fuzz/reader: $(FUZZ_SRCS:%.c=$(BUILD)/fuzz/obj/%.o)
 
 $(FUZZ_RUNS): %: $(BUILD)/fuzz/reader
 	@ln -f $< $(BUILD)/$@ && mkdir -p $(BUILD)/$@.corpus
-	@$(NICE) $(BUILD)/$@ $(FUZZ) -timeout=20 -artifact_prefix=$(BUILD)/$@- $(BUILD)/$@.corpus \
+	@$(FUZZ_PRIORITY) $(BUILD)/$@ $(FUZZ) -timeout=20 -artifact_prefix=$(BUILD)/$@- $(BUILD)/$@.corpus \
 		test/fuzz/seeds > $(BUILD)/$@.log 2>&1 && echo "== $@: $$(tail -1 $(BUILD)/$@.log)" || \
 		{ tail -50 $(BUILD)/$@.log; exit 1; }
 
@@ -273,7 +279,8 @@ e2e: $(E2E_NEEDS)
 ifneq ($(PYTEST),)
 	@venv=$$(scripts/deps/python) && "$$venv/bin/pytest" $(PYTEST)
 else
-	@$(MAKE) -k e2e-lanes $(BESIDE) NICE=nice; first=$$?; $(MAKE) e2e-alone && exit $$first
+	@$(MAKE) -k e2e-lanes $(BESIDE) FUZZ_PRIORITY=nice UNIT_PRIORITY='chrt --idle 0'; first=$$?; \
+		$(MAKE) e2e-alone && exit $$first
 endif
 
 # Kill the target under writes, again and again. "make soak ROUNDS=20" is a short one.
@@ -287,9 +294,10 @@ golden: replay $(BUILD)/packages/test
 
 check: golden unit
 
-# The unit tests and the fuzzers take the time that the lanes leave.
+# The fuzzers time each input, so they need some share of a core. The unit tests fill the gaps that
+# the lanes leave, most of all at their end.
 test: $(UNIT_RUNS:%=$(BUILD)/asan/test/%_ut) $(BUILD)/fuzz/reader $(E2E_NEEDS)
-	@$(MAKE) e2e BESIDE='unit fuzz'
+	@$(MAKE) e2e BESIDE='fuzz unit'
 
 # SPDK's own load generator with our module in it, for I/O that starts on the reactors.
 $(BUILD)/bin/bdevperf: $(call objects,$(call sources,bdev_cachessd) $(LIB_SRCS))

@@ -16,6 +16,7 @@
 
 #define FLAG_IDLE 0x1000 /* above SPDK's own */
 #define IOS_PER_CPU 8192
+#define NAPPING_IOS_PER_CPU 2048
 #define MESSAGES_PER_CPU 16384
 
 static bool g_idle;
@@ -70,15 +71,17 @@ pass_flushes_to_nvme(void)
 
 /*
  * Making SPDK's pool of 65,535 I/Os is most of a start. A machine with few CPUs has few queues, so
- * there it is smaller. Commands beyond it wait their turn, and bdev_set_options can raise it.
+ * there it is smaller, and more so if speed is of no account. Commands beyond it wait their turn,
+ * and bdev_set_options can raise it.
  */
 static void
 fit_io_pool_to_machine(void)
 {
+	uint32_t each = nap_is_wanted() ? NAPPING_IOS_PER_CPU : IOS_PER_CPU;
 	struct spdk_bdev_opts opts;
 
 	spdk_bdev_get_opts(&opts, sizeof(opts));
-	opts.bdev_io_pool_size = spdk_min(opts.bdev_io_pool_size, IOS_PER_CPU * get_nprocs() - 1U);
+	opts.bdev_io_pool_size = spdk_min(opts.bdev_io_pool_size, each * get_nprocs() - 1);
 	spdk_bdev_set_opts(&opts);
 }
 

@@ -180,7 +180,7 @@ fio_plugin_preload(void)
 	int status = shim == NULL ? EXIT_FAILURE : 0;
 
 	if (status == 0) {
-		char *both = cli_format("%s %s", plugin, shim);
+		char *both = cli_format("%s %s", shim, plugin); /* the first one's names win */
 
 		setenv("LD_PRELOAD", both, 1);
 		free(both);
