@@ -22,20 +22,6 @@ disk_suffixed(const char *path, const char *suffix)
 	return path == NULL || asprintf(&name, "%s%s", path, suffix) < 0 ? NULL : name;
 }
 
-int
-disk_fail(const char *path, struct cachessd_error *error)
-{
-	if (errno == EFBIG) {
-		return CACHESSD_FAIL(
-			error, -EINVAL,
-			"%s: %s; raise `ulimit -f`, use another filesystem, or lower the capacity",
-			path, strerror(errno));
-	}
-	return CACHESSD_FAIL(error, errno == ENOSPC || errno == EIO ? -EIO : -EINVAL,
-			     "%s: %s; use a path that you can write to, on a disk with room", path,
-			     strerror(errno));
-}
-
 /* The size, up to `wanted`, that the filesystem allows: it refuses to seek any further. */
 static uint64_t
 largest_file(int fd, uint64_t wanted)

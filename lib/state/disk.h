@@ -7,13 +7,27 @@
 
 #include "cachessd/error.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 /* To be freed; or NULL, if `path` is or memory is short. */
 char *disk_suffixed(const char *path, const char *suffix);
 
 /* Describe what errno says of writing to `path`, and return a negative errno. */
-int disk_fail(const char *path, struct cachessd_error *error);
+static inline int
+disk_fail(const char *path, struct cachessd_error *error)
+{
+	if (errno == EFBIG) {
+		return CACHESSD_FAIL(
+			error, -EINVAL,
+			"%s: %s; raise `ulimit -f`, use another filesystem, or lower the capacity",
+			path, strerror(errno));
+	}
+	return CACHESSD_FAIL(error, errno == ENOSPC || errno == EIO ? -EIO : -EINVAL,
+			     "%s: %s; use a path that you can write to, on a disk with room", path,
+			     strerror(errno));
+}
 
 /* A file being replaced: it is the old one or the whole new one, whenever the power goes. */
 struct replacement {

@@ -119,6 +119,20 @@ def test_options_counters_and_hooks():
         cachessd.replay(SAMPLE, policy=NextLine, options={"next-line.depth": 9})
 
 
+@pytest.mark.parametrize(("call", "delays"), [("charge", [700, 1300]), ("charge_after", [0, 600])])
+def test_whom_firmware_time_delays(call, delays):
+    class Slow(cachessd.Prefetcher):
+        def predict(self, request):
+            getattr(self.view, call)(700)
+
+    Path("a.csv").write_text("time_ns,op,offset,length\n0,R,0,4096\n100,R,4096,4096\n")
+    slow, plain = (
+        cachessd.replay("a.csv", options=SMALL, **more).requests().sort_values("offset").latency_ns
+        for more in ({"policy": Slow}, {})
+    )
+    assert [a - b for a, b in zip(slow, plain, strict=True)] == delays
+
+
 def test_an_offline_policy_sees_the_future():
     class Oracle(cachessd.Admission):
         offline = True

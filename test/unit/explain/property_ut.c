@@ -65,7 +65,7 @@ check_parts(const struct run *run, const struct cachessd_request *request, const
 	if ((spent[CACHESSD_PART_CHANNEL] > 0 && settings->nand.bus_ps == 0) ||
 	    (spent[CACHESSD_PART_RETRY] > 0 && !settings->aging.on) ||
 	    (spent[CACHESSD_PART_FAULT] > 0 && cachessd_device_fault(device, 0) == NULL) ||
-	    (spent[CACHESSD_PART_POLICY] > 0 && device->buffer.charged_ns == 0) ||
+	    (spent[CACHESSD_PART_POLICY] > 0 && device->buffer.busy_until_ns == 0) ||
 	    (spent[CACHESSD_PART_PREFETCH] > 0 && device->buffer.prefetches_issued == 0) ||
 	    (spent[CACHESSD_PART_TRIM] > 0 && (reads || request->op == CACHESSD_OP_FLUSH)) ||
 	    (spent[CACHESSD_PART_BUFFER] > 0 && request->op == CACHESSD_OP_FLUSH) ||
