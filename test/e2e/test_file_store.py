@@ -225,7 +225,7 @@ def test_a_full_disk_is_an_io_error(serve, volatile):
         host.trim(MIB, MIB)
         host.write(8 * MIB, early)
         assert host.read(8 * MIB, len(early)) == early
-    assert "No space left on device" in drive.log()
+    wait_for(lambda: "No space left on device" in drive.log(), "the cause in the log")
     assert drive.stop() == (volatile == "on"), "only a volatile buffer had data to lose"
 
 
