@@ -119,5 +119,5 @@ def test_a_cluster_gives_the_same_results_and_survives_trouble(cluster):
         assert waiting_replay(Path("cluster")) != replay
         cluster.scheduler.kill()
         errors = client.communicate(timeout=60)[1]
-    assert client.returncode == 1 and len(errors.splitlines()) == 1, errors
-    assert "lost the Dask scheduler" in errors
+    (error,) = (line for line in errors.splitlines() if not line.startswith("progress: "))
+    assert client.returncode == 1 and "lost the Dask scheduler" in error
