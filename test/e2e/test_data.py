@@ -99,4 +99,4 @@ def test_the_bdev_interface(runtime):
     flags = ["--no-huge", "--no-pci", "-s", "512", "-m", f"[{TWO_CORES}]", "--num-trace-entries=0"]
     environment = os.environ | {"RUNTIME_DIRECTORY": str(runtime)}
     done = run(SANITIZED.with_name("bdev_test"), *flags, "--disable-cpumask-locks", env=environment)
-    assert "tests 12 12 12 0" in " ".join(done.stdout.split())
+    assert "tests 14 14 14 0" in " ".join(done.stdout.split())
