@@ -27,8 +27,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) -MMD -MP
 EXPORTS := -Wl,--export-dynamic-symbol='cachessd_*'
 # At a fixed address, no start has to relocate the sanitizers' megabytes of tables.
 LINK_SANITIZED = $(CC) $(SANITIZE) -no-pie $(EXPORTS)
-# The CLI loads libarchive only when it needs it; app/cachessd/archive.c says why.
-LIB_LIBS := -Wl,--push-state,--as-needed -larchive -Wl,--pop-state -lz -lm -ldl
+LIB_LIBS := -larchive -lz -lm -ldl
 CLI_LIBS := -ljson-c -linih -lresolv -lpthread
 # docs/library.md says when the number changes.
 SONAME := libcachessd.so.0
@@ -146,7 +145,7 @@ $(BUILD)/lib/cachessd/python.h: app/cachessd/common/host.h $(wildcard lib/includ
 # For setup.py, which may install nothing.
 .PHONY: system-libraries
 system-libraries:
-	@echo $(filter -l%,$(CLI_LIBS) $(LIB_LIBS))
+	@echo $(CLI_LIBS) $(LIB_LIBS)
 
 # The bdev as one object, for other SPDK applications. Its inner names could collide with theirs.
 .PHONY: bdev

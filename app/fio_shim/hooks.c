@@ -76,7 +76,6 @@ getopt_long_only(int argc, char *const *argv, const char *letters, const struct 
 
 	if (g_state == NULL) {
 		take_own_flag(argv);
-		shim_set_starting(true);
 	}
 	/* fio acts on --client and --server at once, and their jobs run in another process. */
 	flag = next(argc, argv, letters, options, index);
@@ -95,7 +94,6 @@ pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*star
 	typeof(pthread_create) *next = dlsym(RTLD_NEXT, "pthread_create");
 	static bool checked;
 
-	shim_set_starting(false);
 	if (is_local_backend && !checked) {
 		checked = true;
 		shim_check_jobs(g_drive_bytes);

@@ -23,9 +23,6 @@ const char *shim_forced(const char *name);
 /* Returns only if every job is bound to the drive, and starts inside it. */
 void shim_check_jobs(unsigned long long drive_bytes);
 
-/* fio is starting from when it reads its flags until it makes a thread. */
-void shim_set_starting(bool starting);
-
 /* Put our functions in front of the engine's. */
 void shim_wrap_engine(struct fio_shim_state *state);
 

@@ -1,20 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Stand-ins for functions that fio and the plug-in call as they start, to make that cheaper. */
+/* Stand-ins for functions that the plug-in calls as it starts, to make that cheaper. */
 
 #include "shim.h"
 
 #include "../cpus.h"
-#include "../nap.h"
 
 #include <dlfcn.h>
 
 #define MESSAGE_POOL "msgpool_"
 #define MESSAGES_PER_THREAD 2048 /* twice what each keeps in its cache */
 #define OTHER_THREADS 4
-#define CALIBRATION_NAP_US 400
-
-static atomic_bool g_calibration_naps;
 
 EXPORTED unsigned eal_cpu_socket_id(unsigned cpu);
 EXPORTED void *spdk_mempool_create(const char *name, size_t count, size_t size, size_t cache,
@@ -39,28 +35,4 @@ spdk_mempool_create(const char *name, size_t count, size_t size, size_t cache, i
 		count = enough;
 	}
 	return next(name, count, size, cache, node);
-}
-
-void
-shim_set_starting(bool starting)
-{
-	g_calibration_naps = starting && nap_is_wanted();
-}
-
-/*
- * Before it has threads, fio times the CPU's counter by polling this clock for 64 ms. It reads the
- * counter just after the clock, so a nap just before changes nothing in the result.
- */
-EXPORTED int
-clock_gettime(clockid_t clock, struct timespec *now)
-{
-	static typeof(clock_gettime) *_Atomic next;
-
-	if (next == NULL) {
-		next = dlsym(RTLD_NEXT, "clock_gettime");
-	}
-	if (g_calibration_naps) {
-		usleep(CALIBRATION_NAP_US);
-	}
-	return next(clock, now);
 }
