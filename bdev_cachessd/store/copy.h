@@ -17,19 +17,32 @@
 
 #define COPY_LINE_BYTES 64U
 
+/* From this length on memcpy() is quicker, since the CPU sees far enough ahead by itself. */
+#define COPY_LONG_BYTES (64 * 1024U)
+
 struct copy {
 	char *to;
 	const char *from;
 	size_t length;
 };
 
-/* It waits for memory, so it fetches the source of the `next` meanwhile. Wider vectors gain
- * nothing. */
+/* Lengthen `copy`, if `more` takes up where it ends. */
+static inline bool
+copy_join(struct copy *copy, struct copy more)
+{
+	bool follows = copy->to + copy->length == more.to && copy->from + copy->length == more.from;
+
+	copy->length += follows ? more.length : 0;
+	return follows;
+}
+
+/* It waits for memory, so it fetches the `next` source meanwhile. Wider vectors gain nothing. */
 static inline void
 copy_run(struct copy copy, const char *next)
 {
 #ifdef __SSE2__
-	if (((uintptr_t)copy.to | copy.length) % COPY_LINE_BYTES == 0) {
+	if (((uintptr_t)copy.to | copy.length) % COPY_LINE_BYTES == 0 &&
+	    copy.length < COPY_LONG_BYTES) {
 		for (size_t line = 0; line < copy.length; line += COPY_LINE_BYTES) {
 			__builtin_prefetch(next + line, 0, 0);
 			for (size_t at = line; at < line + COPY_LINE_BYTES; at += sizeof(__m128i)) {

@@ -88,12 +88,26 @@ hold(struct batch *batch, struct extent *extent, unsigned role)
 	batch->locks[batch->lock_count++].role = role;
 }
 
-/* Of a range within one extent. */
+static inline void
+add_copy(struct batch *batch, struct copy copy, bool joins)
+{
+	if (joins && batch->copy_count > 0 &&
+	    copy_join(&batch->copies[batch->copy_count - 1], copy)) {
+		return;
+	}
+	if (batch->copy_count == BATCH_COPIES) {
+		run_copies(batch, copy.from);
+	}
+	batch->copies[batch->copy_count++] = copy;
+}
+
+/* Of a range within one extent. A long write is quicker page by page, and a long read in one. */
 static inline void
 add_copies(struct batch *batch, bool writing, uint64_t offset, uint64_t end,
 	   struct iov_cursor *cursor)
 {
 	static const char zeros[EXTENT_PAGE_BYTES];
+	const bool joins = !writing && end - offset >= COPY_LONG_BYTES;
 	struct extent *extent = extents_at(batch->extents, offset);
 
 	hold(batch, extent, writing ? EXTENT_WRITER : EXTENT_READER);
@@ -107,11 +121,7 @@ add_copies(struct batch *batch, bool writing, uint64_t offset, uint64_t end,
 		char *kept = extents_bytes(batch->extents, offset);
 		const char *from = writing ? host : extent_has_page(extent, offset) ? kept : zeros;
 
-		if (batch->copy_count == BATCH_COPIES) {
-			run_copies(batch, from);
-		}
-		batch->copies[batch->copy_count++] =
-			(struct copy){writing ? kept : host, from, length};
+		add_copy(batch, (struct copy){writing ? kept : host, from, length}, joins);
 		offset += length;
 	}
 }
