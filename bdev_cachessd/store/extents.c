@@ -160,6 +160,10 @@ extents_zero(struct extents *extents, uint64_t offset, uint64_t end, bool keep_m
 {
 	struct extent *extent = extents_at(extents, offset);
 
+	if (end - offset == EXTENT_BYTES && extent->pages > 0) {
+		memset(extent->written, 0, sizeof(extent->written));
+		extent->pages = 0;
+	}
 	for (uint64_t at = offset, stop; at < end && extent->pages > 0; at = stop) {
 		stop = spdk_min(end, at - at % PAGE_BYTES + PAGE_BYTES);
 		if (stop - at == PAGE_BYTES) {
