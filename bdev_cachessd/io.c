@@ -321,6 +321,26 @@ poll_store(struct namespace_channel *channel, struct store_meanwhile meanwhile)
 	return channel->keeps_data && channel->store.store->ops->poll(&channel->store);
 }
 
+/*
+ * A zone's data is copied only after the model has taken its write. So an idle keeper first gets
+ * half of the arrivals, and the model takes the others during their copies.
+ */
+static bool
+help_keeper(struct namespace_channel *channel, struct store_meanwhile meanwhile)
+{
+	struct zone_keeper *keeper = channel->controller->keeper;
+	struct host_io *io = zone_keeper_is_idle(keeper) ? channel->arrivals.oldest : NULL;
+	uint32_t count = 0;
+
+	for (; io != NULL; io = io->next) {
+		count++;
+	}
+	for (uint32_t i = 0; i < count; i += 2) {
+		submit_arrival(channel);
+	}
+	return zone_keeper_help(keeper, meanwhile);
+}
+
 /* A copy leaves the CPU idle, so the model takes the arrivals in between the store's copies. */
 static inline bool
 poll_store_and_model(struct namespace_channel *channel)
@@ -330,7 +350,7 @@ poll_store_and_model(struct namespace_channel *channel)
 	bool busy = poll_store(channel, meanwhile);
 
 	if (controller->keeper != NULL) {
-		busy |= zone_keeper_help(controller->keeper, meanwhile);
+		busy |= help_keeper(channel, meanwhile);
 	}
 	busy |= complete_all(channel);
 	while (channel->arrivals.oldest != NULL) {
