@@ -55,6 +55,11 @@ class Rig:
     def stats(self, reset: bool = False) -> Any:
         return self.call("bdev_cachessd_get_stats", reset=reset)
 
+    def busy_ns(self) -> float:
+        """The time that SPDK has counted the target's threads as busy."""
+        stats = self.call("thread_get_stats")
+        return float(1e9 * sum(thread["busy"] for thread in stats["threads"]) / stats["tick_rate"])
+
     def export(self, bdev: str) -> None:
         """Put `bdev` in place of the drive, which is deleted so that it costs nothing."""
         self.call("nvmf_subsystem_remove_ns", nqn=NQN, nsid=1)

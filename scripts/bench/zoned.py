@@ -3,6 +3,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from statistics import median
 
 from .replay import count_instructions
 from .report import CACHESSD, SETTINGS, Row, ratio_row
@@ -38,25 +39,38 @@ def replayed(rounds: int) -> Iterator[Row]:
         )
 
 
+def _serve_job(rig: Rig, workload: str) -> tuple[float, float]:
+    """Gives fio's IOPS, and the time that the target is busy for each I/O."""
+    before = rig.busy_ns()
+    (done,) = rig.fio(*JOB, f"--rw={workload}", "--time_based", f"--runtime={SETTINGS.run_seconds}")
+    busy_ns = rig.busy_ns() - before
+    assert rig.stats()["host"]["refused"] == 0
+    iops, count = (done["read"][key] + done["write"][key] for key in ("iops", "total_ios"))
+    return iops, busy_ns / count
+
+
 def live(rounds: int) -> Iterator[Row]:
-    """fio writes the drive again and again, and so resets each zone before it writes that."""
-
-    def iops(rig: Rig, workload: str) -> float:
-        (done,) = rig.fio(
-            *JOB, f"--rw={workload}", "--time_based", f"--runtime={SETTINGS.run_seconds}"
-        )
-        assert rig.stats()["host"]["refused"] == 0
-        return float(done["read"]["iops"] + done["write"]["iops"])
-
+    """fio writes the drive again and again. On the zoned one it waits for a reset at each zone."""
     for store in ("ram", "none"):
         with Turns() as turns:
             for name, drive in [("zoned", ZONED), ("plain", PLAIN)]:
                 turns.add(name, serve(*drive, f"--store={store}"))
                 turns.run(name, lambda rig: rig.fio(*JOB, "--rw=write"))
             for name, workload in [("sequential write", "write"), ("random read", "randread")]:
-                zoned, plain = turns.medians(rounds, partial(iops, workload=workload)).values()
+                job = partial(_serve_job, workload=workload)
+                runs = [[turns.run(each, job) for each in turns.rigs] for _ in range(rounds)]
+                (zoned, zoned_ns), (plain, plain_ns) = (
+                    map(median, zip(*column, strict=True)) for column in zip(*runs, strict=True)
+                )
                 case = f"fio over vfio-user, {name}, `{store}`, zoned against plain"
                 yield ratio_row(case, zoned, plain, "IOPS", 1.0)
+                yield Row(
+                    "the target's busy time for an I/O",
+                    f"{zoned_ns:.0f} ns",
+                    f"{plain_ns:.0f} ns",
+                    "no more",
+                    zoned_ns <= plain_ns,
+                )
 
 
 CASES: dict[str, Callable[[int], Iterator[Row]]] = {"zoned-replay": replayed, "zoned-live": live}
