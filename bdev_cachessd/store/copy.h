@@ -3,7 +3,7 @@
 /*
  * Copies that go past the CPU's caches, as a real drive's DMA does. Through them, the data of one
  * deep queue would push out the model's tables and SPDK's requests, and each line that is
- * overwritten would be read first.
+ * overwritten would be read first. Only what this core is about to send stays in them.
  */
 
 #ifndef BDEV_CACHESSD_COPY_H
@@ -23,8 +23,19 @@
 struct copy {
 	char *to;
 	const char *from;
-	size_t length;
+	uint32_t length;
+	bool cached; /* since this core reads `to` next */
 };
+
+/*
+ * Whether a buffer is SPDK's own, as those that TCP sends from are, and not a VM's. `context` is in
+ * SPDK's heap, whose addresses lie terabytes from all others. A wrong answer only costs time.
+ */
+static inline bool
+copy_is_local(const void *buffer, const void *context)
+{
+	return ((uintptr_t)buffer ^ (uintptr_t)context) < 1ULL << 40;
+}
 
 /* Lengthen `copy`, if `more` takes up where it ends. */
 static inline bool
@@ -41,14 +52,18 @@ static inline void
 copy_run(struct copy copy, const char *next)
 {
 #ifdef __SSE2__
-	if (((uintptr_t)copy.to | copy.length) % COPY_LINE_BYTES == 0 &&
-	    copy.length < COPY_LONG_BYTES) {
+	if (copy.length < COPY_LONG_BYTES &&
+	    ((uintptr_t)copy.to | copy.length) % COPY_LINE_BYTES == 0) {
 		for (size_t line = 0; line < copy.length; line += COPY_LINE_BYTES) {
 			__builtin_prefetch(next + line, 0, 0);
 			for (size_t at = line; at < line + COPY_LINE_BYTES; at += sizeof(__m128i)) {
-				_mm_stream_si128(
-					(__m128i *)(copy.to + at),
-					_mm_loadu_si128((const __m128i *)(copy.from + at)));
+				__m128i bytes = _mm_loadu_si128((const __m128i *)(copy.from + at));
+
+				if (copy.cached) {
+					_mm_store_si128((__m128i *)(copy.to + at), bytes);
+				} else {
+					_mm_stream_si128((__m128i *)(copy.to + at), bytes);
+				}
 			}
 		}
 		return;

@@ -103,10 +103,11 @@ add_copy(struct batch *batch, struct copy copy, bool joins)
 
 /* Of a range within one extent. A long write is quicker page by page, and a long read in one. */
 static inline void
-add_copies(struct batch *batch, bool writing, uint64_t offset, uint64_t end,
+add_copies(struct batch *batch, const struct store_io *io, uint64_t offset, uint64_t end,
 	   struct iov_cursor *cursor)
 {
 	static const char zeros[EXTENT_PAGE_BYTES];
+	const bool writing = io->op == CACHESSD_OP_WRITE;
 	const bool joins = !writing && end - offset >= COPY_LONG_BYTES;
 	struct extent *extent = extents_at(batch->extents, offset);
 
@@ -120,8 +121,9 @@ add_copies(struct batch *batch, bool writing, uint64_t offset, uint64_t end,
 		char *host = iov_cursor_take(cursor, &length);
 		char *kept = extents_bytes(batch->extents, offset);
 		const char *from = writing ? host : extent_has_page(extent, offset) ? kept : zeros;
+		bool cached = !writing && copy_is_local(host, io);
 
-		add_copy(batch, (struct copy){writing ? kept : host, from, length}, joins);
+		add_copy(batch, (struct copy){writing ? kept : host, from, length, cached}, joins);
 		offset += length;
 	}
 }
@@ -135,7 +137,7 @@ add_io(struct batch *batch, const struct store_io *io)
 	     offset = stop) {
 		stop = spdk_min(end, offset - offset % EXTENT_BYTES + EXTENT_BYTES);
 		if (spdk_likely(io->op == CACHESSD_OP_READ || io->op == CACHESSD_OP_WRITE)) {
-			add_copies(batch, io->op == CACHESSD_OP_WRITE, offset, stop, &cursor);
+			add_copies(batch, io, offset, stop, &cursor);
 		} else if (io->op != CACHESSD_OP_FLUSH) {
 			let_go(batch, NULL);
 			hold(batch, extents_at(batch->extents, offset), EXTENT_WRITER);

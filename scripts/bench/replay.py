@@ -112,7 +112,7 @@ def against_mqsim(rounds: int) -> Iterator[Row]:
 def instructions(rounds: int) -> Iterator[Row]:
     with _trace(REQUESTS) as trace:
         counts = []
-        parser = ["--toggle-collect=cachessd_trace_read"]
+        parser = ["--toggle-collect=cachessd_trace_read*"]  # the compiler may give it a suffix
         for only, flags in [([], []), (parser, []), ([], ["--limit", "1"])]:
             counts.append(count_instructions(*only, *_command(trace, EMPTY, *flags)) / REQUESTS)
     whole, parsing, start = counts
