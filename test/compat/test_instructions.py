@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from harness import CACHESSD, run, sets
 
-REACHED = 1696  # instructions a request, by this test: GCC 12.2, x86-64. It is only ever lowered.
+REACHED = 1681  # instructions a request, by this test: GCC 12.2, x86-64. It is only ever lowered.
 BUDGET = 1.03 * REACHED
 
 # The work of `make bench BENCH=replay-instructions`, with a buffer that is full after FIRST.
