@@ -28,8 +28,7 @@ struct store_io {
 
 STAILQ_HEAD(store_queue, store_io);
 
-/* Work for the CPU while a copy waits for memory, a short step a call. It must not use the store.
- */
+/* Work for the CPU while a copy waits for memory, in short steps. It must not use the store. */
 struct store_meanwhile {
 	void (*run)(void *arg); /* or NULL */
 	void *arg;

@@ -35,8 +35,7 @@ struct cachessd_device {
 
 	struct explainer *explainer; /* or NULL */
 
-	/* The queue depth; or 0 if a command needs more than firmware and zones. One test for both.
-	 */
+	/* The queue depth, or 0 if commands need more than firmware and zones. It tests both. */
 	uint32_t plain_depth;
 
 	uint32_t inside;
