@@ -20,7 +20,7 @@ from statistics import median
 from subprocess import PIPE, STDOUT
 
 from .report import ROOT, Row, in_turn, ratio_row
-from .rig import call
+from .rig import call, threads_busy_ns
 
 DRIVE = {"name": "ssd", "preset": "fast", "store": "none"}
 
@@ -94,9 +94,8 @@ def _has_drive(rpc: Path) -> bool:
 
 
 def _owner_busy_ns(rpc: Path) -> float:
-    stats = call(rpc, "thread_get_stats")
-    (ticks,) = (thread["busy"] for thread in stats["threads"] if thread["name"] == DRIVE["name"])
-    return float(1e9 * ticks / stats["tick_rate"])
+    (busy_ns,) = (busy for name, busy in threads_busy_ns(rpc) if name == DRIVE["name"])
+    return busy_ns
 
 
 def owner_cost(rounds: int) -> Iterator[Row]:

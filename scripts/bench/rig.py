@@ -43,6 +43,12 @@ def call(path: Path, method: str, **params: Any) -> Any:
     return reply["result"]
 
 
+def threads_busy_ns(path: Path) -> list[tuple[str, float]]:
+    """Each thread's name, and the time that SPDK has counted it as busy."""
+    stats = call(path, "thread_get_stats")
+    return [(each["name"], 1e9 * each["busy"] / stats["tick_rate"]) for each in stats["threads"]]
+
+
 class Rig:
     """`cachessd serve`. A baseline bdev takes the drive's place in the same target."""
 
@@ -56,9 +62,7 @@ class Rig:
         return self.call("bdev_cachessd_get_stats", reset=reset)
 
     def busy_ns(self) -> float:
-        """The time that SPDK has counted the target's threads as busy."""
-        stats = self.call("thread_get_stats")
-        return float(1e9 * sum(thread["busy"] for thread in stats["threads"]) / stats["tick_rate"])
+        return sum(busy for _, busy in threads_busy_ns(self.folder / "rpc"))
 
     def export(self, bdev: str) -> None:
         """Put `bdev` in place of the drive, which is deleted so that it costs nothing."""
